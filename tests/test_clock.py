@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import in_parallel
+from werkmeister.base.clock import in_parallel
 
 
 def test_parallel_work_runs_at_once_and_keeps_its_order():

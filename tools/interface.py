@@ -12,9 +12,9 @@ from typing import Any
 
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
 from tools import reference
+from werkmeister.base.home import Home
 from werkmeister.mcp_server.server import Server
 
 LISTING = layout.CONTENT / "tests" / "released" / "interface.txt"

@@ -10,13 +10,13 @@ from typing import Any
 import typer
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import merging as standards
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.documents.schemas import Schema
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes import schema as homes
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.registry import schema as registry
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import intent
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+from werkmeister.base import settings_schema as homes
+from werkmeister.base.documents.schemas import Schema
 from werkmeister.cli import app
+from werkmeister.model import intent
+from werkmeister.model import registry_schema as registry
+from werkmeister.parts.agent import standards_file as standards
 
 FILES = {
     "config": ("The home's `config.yaml`", homes.CONFIG),

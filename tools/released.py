@@ -10,11 +10,11 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.release import __version__
 from benchmarks import harness
 from tests.support.machine import process
 from tools import CHECKOUT
+from werkmeister.base.home import Home
+from werkmeister.base.release import __version__
 
 NAME = "feat/SHOP-1_Kept"
 # What users keep, and what says where it is. The rest of a home is made again by `up`.

@@ -6,9 +6,9 @@ import os
 import subprocess
 import sys
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.containers import docker
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import UnavailableError
 from tools import CHECKOUT
+from werkmeister.base.errors import UnavailableError
+from werkmeister.drivers.containers import docker
 
 
 def _lack(scenario: str) -> str | None:

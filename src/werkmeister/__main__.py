@@ -5,9 +5,9 @@ import sys
 # First word -> module with a `main(arguments) -> int`.
 _DIRECT = {
     "hook": "werkmeister.hooks.main",
-    "_launch": "werkmeister.daemons.launcher",
-    "_relay": "werkmeister.daemons.relay",
-    "_forwarder": "werkmeister.daemons.forwarder.main",
+    "_launch": "werkmeister.daemon.launcher",
+    "_relay": "werkmeister.daemon.relay",
+    "_forwarder": "werkmeister.daemon.forwarder.main",
 }
 
 

@@ -16,12 +16,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import errors, events
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.commands import Command
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
-
-from . import tethers
+from werkmeister.base import child_processes, errors, events
+from werkmeister.base.commands import Command
+from werkmeister.base.home import Home
 
 _CONFIG = """\
 [defaults]
@@ -124,7 +122,7 @@ def _follow(
             if has_ended:
                 return outcome
             if stop:
-                tethers.check(stop)
+                child_processes.check(stop)
             time.sleep(0.03)
 
 
@@ -142,7 +140,7 @@ def run(
     A server gives `stop`. The playbook is then interrupted when that is set or the server ends, and by nothing else.
     """
     if stop:
-        tethers.check(stop)
+        child_processes.check(stop)
     given = {
         key: _unsafe(value) for key, value in {**variables, "werkmeister_home": home.path}.items() if value is not None
     }
@@ -159,7 +157,7 @@ def run(
             str(layout.CONTENT / "playbooks" / f"{playbook}.yml"),
         ]
         argv += ["--extra-vars", f"@{folder / 'variables.json'}", *options]
-        start, wrapper = (tethers.started, tethers.WRAPPER) if stop else (_in_foreground, ())
+        start, wrapper = (child_processes.started, child_processes.WRAPPER) if stop else (_in_foreground, ())
         command = Command([*wrapper, *argv], env=_environment(folder))
         with (folder / "output").open("wb") as output, start(command, output) as process:
             outcome = _follow(process, folder, listener, stop)

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import briefing, pages
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes import ledger, reading
 from tests.support.machine import process
+from werkmeister.parts.agent import briefing, pages
+from werkmeister.parts.notes import ledger, reading
 
 PROMPT = """\
 ---

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import testing
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.model import Unit
 from tests.support.machine import container, process
+from werkmeister.model.stack import Unit
+from werkmeister.parts.agent import testing
 
 SHOW = 'echo "$DATABASE_URL $REDIS_URL"'
 

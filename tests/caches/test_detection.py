@@ -7,10 +7,9 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import inputs
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import sandboxes
 from tests.support import needs
 from tests.support.machine import process
+from werkmeister.lifecycle import sandboxes, stack_inputs
 
 NPM = {"package.json": "{}", "package-lock.json": "{}"}
 GEMS = {"gems": {"path": "/gems", "detect": "Gemfile", "env": {"BUNDLE_PATH": "/gems/bundle"}}}
@@ -19,7 +18,7 @@ GEMS = {"gems": {"path": "/gems", "detect": "Gemfile", "env": {"BUNDLE_PATH": "/
 def planned(machine, feature="x", **given):
     with machine.inside(check=True) as run:
         sandbox = sandboxes.resolve(run, feature, given)
-        return sandbox.selection, inputs.plan(run, sandbox, start=False)
+        return sandbox.selection, stack_inputs.plan(run, sandbox, start=False)
 
 
 def caches(machine):
@@ -223,7 +222,7 @@ def test_a_database_behind_a_forward_does_not_stop_the_install(machine):
     database = {"k8s_forward_port": next(machine.spare_ports), "health_endpoint": "postgres"}
     machine.repo("app", {"web": process(environment={"DB": "{db.url}"})}, NPM, infrastructure={"db": database})
     with machine.inside(check=True) as run:
-        assert "web-npm-install" in inputs.plan(run, sandboxes.resolve(run, "x", {}), start=True).units
+        assert "web-npm-install" in stack_inputs.plan(run, sandboxes.resolve(run, "x", {}), start=True).units
 
 
 def test_a_services_own_environment_and_mounts_win(machine):

@@ -103,15 +103,15 @@ def test_installs_work_with_npm_pnpm_both_yarns_and_bun_several_at_once(machine,
 
 def start(feature):
     """What `up` does after the workspace, for a process of its own."""
-    from ansible_collections.werkmeister.sandbox.plugins.module_utils.caches import supply
-    from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-    from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-    from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import states
     from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+    from werkmeister.base.home import Home
+    from werkmeister.base.runs import Run
+    from werkmeister.lifecycle import stack_states
+    from werkmeister.parts.caches import provision
 
     run = Run(Home.find(), assets=layout.assets())
-    supply.converge(run, feature, start=True)
-    states.present(run, feature, start=True, restart=None)
+    provision.converge(run, feature, start=True)
+    stack_states.present(run, feature, start=True, restart=None)
 
 
 def test_yarn_1_waits_for_the_mutex_in_a_services_own_install_too(machine, source):

@@ -8,11 +8,12 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.caches import guards, mounts, report, sizes
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import RefusedError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
 from tests.support import needs
 from tests.support.machine import container, process
+from werkmeister.base.errors import RefusedError
+from werkmeister.base.home import Home
+from werkmeister.parts.caches import guards, report, sizes
+from werkmeister.planning.caches import cache_mounts
 
 GEMS = {"path": "/gems", "detect": ["Gemfile"], "env": {"DATA": "/gems", "OTHER": "-o /gems/sub,/gemstone"}}
 FILL = """cd "$DATA" && mkdir -p pack/old pack/mixed kept 'a b' &&
@@ -72,8 +73,8 @@ def test_the_default_home_takes_over_the_earlier_tools_volume(machine):
     with machine.docker.to("make the older volume") as sdk:
         sdk.create_volume(f"sandbox-{key}", labels=machine.labels())
     with machine.inside() as run:
-        assert mounts._volume(run.home, key) == f"{run.home.prefix}-{key}"
-        assert mounts._volume(mock.Mock(prefix="werkmeister"), key) == f"sandbox-{key}"
+        assert cache_mounts._volume(run.home, key) == f"{run.home.prefix}-{key}"
+        assert cache_mounts._volume(mock.Mock(prefix="werkmeister"), key) == f"sandbox-{key}"
 
 
 @pytest.mark.parametrize("service", RUNTIMES)

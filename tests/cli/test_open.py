@@ -9,11 +9,11 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.routes import table
 from tests.support import needs
 from tests.support.machine import BIN, process
-from werkmeister import browser
+from werkmeister.base.clock import wait_until
+from werkmeister.cli import browser
+from werkmeister.planning import route_table
 
 # It notes each page that a browser asks for. The page of web moves on to the shared host of api, as a login might.
 SITE = """\
@@ -181,14 +181,16 @@ def test_the_proxy_passes_the_browser_on_to_local_hosts_only(shop):
     ],
 )
 def test_a_service_that_asked_for_a_local_shared_hostname_is_shown_there(hostname, shown, entry):
-    routes = table.FeatureRoutes("x", "x", 1, table.routes([table.Target("web", "", hostname=hostname)], "localhost"))
+    routes = route_table.FeatureRoutes(
+        "x", "x", 1, route_table.routes([route_table.Target("web", "", hostname=hostname)], "localhost")
+    )
     found = browser.addresses(routes, "web", "http://web.x.localhost:80", "localhost")
     assert found == (f"http://{shown}:80", f"http://{entry}")
 
 
 def test_many_services_stay_within_chromes_limit_on_redirects():
-    targets = [table.Target(f"s{number}", "") for number in range(40)]
-    routes = table.FeatureRoutes("x", "x", 1, table.routes(targets, "localhost"))
+    targets = [route_table.Target(f"s{number}", "") for number in range(40)]
+    routes = route_table.FeatureRoutes("x", "x", 1, route_table.routes(targets, "localhost"))
     entry = browser.addresses(routes, "s39", "http://s39.x.localhost", "localhost")[1]
     assert entry.count(".localhost") < 20
     assert entry.endswith("/s39.x.localhost")

@@ -6,8 +6,8 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.compose_files import reading
 from tests.support import needs
+from werkmeister.sources.compose import reading
 
 ONE = {"services": {"web": {"image": "web"}}}
 SECRET = "correct-horse-battery"

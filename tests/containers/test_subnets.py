@@ -4,8 +4,8 @@ from ipaddress import IPv4Network
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.containers import docker, subnets
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
+from werkmeister.base.errors import InputError
+from werkmeister.drivers.containers import docker, subnets
 
 LINUX = """\
 0.0.0.0/1 via 10.8.0.1 dev tun0

@@ -10,8 +10,8 @@ from urllib.parse import parse_qs, urlsplit
 
 from websockets.sync.client import connect
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes import locks
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
+from werkmeister.base import locks
+from werkmeister.base.home import Home
 
 PATIENCE = 120
 SECRET = "s3cr3t-value"

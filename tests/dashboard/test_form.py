@@ -9,8 +9,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from playwright.sync_api import expect
 
-from werkmeister import forms
-from werkmeister.dashboard import readings
+from werkmeister.dashboard import forms, readings
 
 # The sandbox has no allow-forms, and the policy is the one that the MCP Apps specification makes the default.
 # The frame has room for all of the form, since a click into a frame that is being resized or scrolled can go astray.

@@ -7,11 +7,11 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import files
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.forwards.model import Declarations, Forward
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes import ledger
 from tests.dashboard.support import SECRET, WAITING, held_up
 from tests.support.machine import process
+from werkmeister.base import files
+from werkmeister.model.forwards import Declarations, Forward
+from werkmeister.parts.notes import ledger
 
 HTML = "<img src=x onerror=alert(1)><b id=made>bold</b>"
 RED = "rgb(192, 38, 45)"

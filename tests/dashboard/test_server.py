@@ -12,11 +12,11 @@ import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
 from tests.dashboard.support import PATIENCE, Client, held_up
 from tests.support.machine import process
 from tests.support.processes import have_ended
+from werkmeister.base.clock import wait_until
+from werkmeister.base.home import Home
 from werkmeister.dashboard import hub, readings
 from werkmeister.dashboard.access import Access
 from werkmeister.dashboard.masking import Mask

@@ -6,12 +6,12 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import unix_http
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.supervisor import daemon, programs
 from tests.support import needs
 from tests.support.machine import container, process
+from werkmeister.base import unix_http
+from werkmeister.base.clock import wait_until
+from werkmeister.base.home import Home
+from werkmeister.drivers.supervisor import daemon, programs
 
 
 @pytest.fixture(autouse=True)

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import names, rendering
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.documents import formats, parsing, validation
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.registry import schema
+from werkmeister.base import names, rendering
+from werkmeister.base.documents import formats, parsing, validation
+from werkmeister.base.errors import InputError
+from werkmeister.model import registry_schema
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_format_accepts_or_refuses_and_never_crashes(name, text):
         assert name != "upstream" or (0 < found.port < 65536 and not set(found.host + found.path) & set("|`{ \n"))
 
 
-keys = st.sampled_from([*schema.SERVICE["properties"], "services", "caches", "version", "x-a", "api"])
+keys = st.sampled_from([*registry_schema.SERVICE["properties"], "services", "caches", "version", "x-a", "api"])
 documents = st.recursive(
     st.none() | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=4),
@@ -52,7 +52,7 @@ def test_any_document_is_read_or_gets_an_input_error(service):
     parsed, lines = parsing.parse(text, "file")
     assert parsed == {"services": {"api": service}}
     with suppress(InputError):
-        validation.validate("file", parsed, lines, schema.FRAGMENT)
+        validation.validate("file", parsed, lines, registry_schema.FRAGMENT)
 
 
 @given(st.text(min_size=1))

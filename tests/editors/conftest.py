@@ -6,11 +6,11 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.slots import ports
 from tests.support import needs
 from tests.support.machine import process
 from tools import vsix
+from werkmeister.base.clock import wait_until
+from werkmeister.drivers import ports
 
 PATIENCE = 240_000
 SETTINGS = {

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.release import __version__
 from tests.support.needs import CHECKOUT
 from tools import vsix
+from werkmeister.base.release import __version__
 
 
 @pytest.fixture

@@ -9,12 +9,12 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import files
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.supervisor import groups
 from tests.support import needs
 from tests.support.machine import container, process
+from werkmeister.base import files
+from werkmeister.base.clock import wait_until
+from werkmeister.base.home import Home
+from werkmeister.drivers.supervisor import groups
 
 
 class Killed(BaseException):

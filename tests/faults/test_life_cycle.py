@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.doctor import audit
 from tests.support.machine import process
+from werkmeister.lifecycle.doctor import audit
 
 names = st.sampled_from(["a", "b", "c"])
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
 from tests.support import needs
 from tests.support.machine import process
+from werkmeister.base.clock import wait_until
 
 
 @pytest.mark.parametrize("role", ["edge", "router"])

@@ -12,11 +12,12 @@ import yaml
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.documents import formats, schemas, validation
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes import front_matter, ledger, places, reading
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.shells import blocks, exports
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import placeholders
+from werkmeister.base.documents import formats, schemas, validation
+from werkmeister.base.errors import InputError
+from werkmeister.model import places
+from werkmeister.parts.account import blocks, exports
+from werkmeister.parts.notes import front_matter, ledger, reading
+from werkmeister.planning import placeholders
 
 fuzz = settings(
     max_examples=int(os.environ.get("FUZZ_EXAMPLES", "100")),

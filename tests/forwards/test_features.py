@@ -6,15 +6,15 @@ import psutil
 import pytest
 from mcp import Client
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import files
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.forwards import needs
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.slots import ports
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import sandboxes
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
 from tests.support.cluster import PASSWORD, sql, until, who
 from tests.support.machine import container, process
+from werkmeister.base import files
 from werkmeister.dashboard import readings
+from werkmeister.drivers import ports
+from werkmeister.lifecycle import sandboxes
 from werkmeister.mcp_server.server import Server
+from werkmeister.planning import needed_forwards
 
 STORES = {
     "postgres": {"k8s_forward_port": 15432, "health_endpoint": "postgres"},
@@ -40,7 +40,7 @@ def resolve(machine, **given):
 )
 def test_a_feature_needs_the_forwards_that_its_services_name(machine, keys, needed):
     machine.repo("app", {"app": process(**keys)}, infrastructure=STORES)
-    found = needs.of(resolve(machine))
+    found = needed_forwards.of(resolve(machine))
     assert [each.name for each in found if each.needed] == needed
     assert {each.name: each.shared for each in found} == {"postgres": True, "redis": True, "billing": False}
 
@@ -48,7 +48,7 @@ def test_a_feature_needs_the_forwards_that_its_services_name(machine, keys, need
 def test_what_a_feature_runs_itself_or_finds_at_a_baseline_gets_no_forward(machine):
     other = {"k8s_forward_port": 18081, "baseline_upstream": "localhost:1"}
     machine.repo("app", {"app": process(k8s_forward_port=18080, depends_on=["other"]), "other": other})
-    assert needs.of(resolve(machine)) == []
+    assert needed_forwards.of(resolve(machine)) == []
 
 
 def test_two_forwards_on_one_port_are_refused_before_anything_changes(machine):

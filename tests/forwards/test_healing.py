@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.slots import ports
 from tests.support.cluster import PASSWORD, ask, sql, until, who
+from werkmeister.drivers import ports
 
 
 def connect(port):

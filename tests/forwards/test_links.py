@@ -2,7 +2,7 @@ import asyncio
 import socket
 import struct
 
-from werkmeister.daemons.forwarder.links import Link
+from werkmeister.daemon.forwarder.links import Link
 
 
 def pair():

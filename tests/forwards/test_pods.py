@@ -4,9 +4,9 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.forwards.model import Forward
-from werkmeister.daemons.forwarder import finder, keeper, pods
-from werkmeister.daemons.forwarder.trouble import TroubleError
+from werkmeister.daemon.forwarder import finder, keeper, pods
+from werkmeister.daemon.forwarder.trouble import TroubleError
+from werkmeister.model.forwards import Forward
 
 
 def pod(name, owner=None, kind="ReplicaSet", **about):

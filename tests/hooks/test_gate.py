@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import globs
+from werkmeister.parts.agent import globs
 
 STANDARDS = {
     "domains": {

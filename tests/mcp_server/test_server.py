@@ -14,15 +14,15 @@ import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes import locks
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes import ledger
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import intent
 from tests.support.machine import BIN, SERVE, container, process
 from tests.support.processes import have_ended
-from werkmeister import forms
+from werkmeister.base import locks
+from werkmeister.base.clock import wait_until
+from werkmeister.base.home import Home
+from werkmeister.dashboard import forms
 from werkmeister.mcp_server import results, server
+from werkmeister.model import intent
+from werkmeister.parts.notes import ledger
 
 pytestmark = pytest.mark.anyio
 PROMPT = '---\n["{{ 6 * 7 }}"] and `id` and {% if %}\n---'

@@ -6,9 +6,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
 from tests.support.machine import process
 from tests.support.needs import CHECKOUT
+from werkmeister.base.clock import wait_until
 
 NEVER_HEALTHY = process(command="touch $WERKMEISTER_DATA_DIR/begun; exec sleep 600", start_timeout="9m")
 PLAN = {"werkmeister.sandbox.sandbox_plan": {"feature": "x"}}

@@ -8,9 +8,9 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes import ledger, questions, reading
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes.ledger import Draft
+from werkmeister.base.errors import InputError
+from werkmeister.parts.notes import ledger, questions, reading
+from werkmeister.parts.notes.ledger import Draft
 
 CLEAN = "---\ntype: decision\nstatus: decided\nauthor: user\nrefs: [a.py, b.py]\n---\n\n# Use Redis\n\nIt is there.\n"
 NAME = ".werkmeister/notes/001-decision-use-redis.md"

@@ -7,12 +7,12 @@ import zipfile
 import pytest
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.release import __version__
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
 from tests.support import needs
 from tests.support.machine import BIN
 from tests.support.needs import CHECKOUT
 from tools import dist
+from werkmeister.base.release import __version__
 
 
 @pytest.fixture(scope="module")

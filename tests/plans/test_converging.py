@@ -11,9 +11,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
 from tests.support.machine import SERVE, container, process
 from tests.support.needs import CHECKOUT
+from werkmeister.base.clock import wait_until
 
 RUNTIMES = [process, pytest.param(container, marks=pytest.mark.docker)]
 

@@ -7,9 +7,9 @@ import sys
 import psutil
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import attempts, wait_until
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.slots import ports
 from tests.support.machine import SERVE, process
+from werkmeister.base.clock import attempts, wait_until
+from werkmeister.drivers import ports
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.registry import secret_commands
 from tests.support.machine import SERVE, process
+from werkmeister.sources import secret_commands
 
 
 def test_a_secret_from_a_command_is_never_in_the_config_and_is_gone_with_down(machine):

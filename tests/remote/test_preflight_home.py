@@ -3,8 +3,8 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import preflight
+from werkmeister.base.home import Home
 
 
 @pytest.mark.parametrize("name", ["WERKMEISTER_HOME", "WERKMEISTER_CONFIG_FILE", "SANDBOX_CONFIG_FILE", "NEITHER"])

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.slots import ports
 from tests.support.machine import process
+from werkmeister.drivers import ports
 
 
 def direct(port):

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.slots import ports
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
 from tests.support import echo_server, needs
 from tests.support.machine import SERVE, process
+from werkmeister.base.clock import wait_until
+from werkmeister.drivers import ports
 
 ROUTER = "roles/proxy/templates/router.Caddyfile.j2"
 

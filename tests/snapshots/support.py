@@ -8,7 +8,7 @@ import sys
 import warnings
 from unittest import mock
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots import journal
+from werkmeister.records import journal
 
 
 def save(machine, feature, name=None, **given):

@@ -5,9 +5,10 @@ import tarfile
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots import folders, parts
 from tests.snapshots.support import tree
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.parts.data import folders
+from werkmeister.records import data_parts
 
 
 def test_a_data_folder_keeps_owners_modes_links_holes_and_empty_folders(tmp_path):
@@ -32,8 +33,8 @@ def test_a_data_folder_keeps_owners_modes_links_holes_and_empty_folders(tmp_path
     deep.chmod(0o555)
     source.chmod(0o2770)
 
-    kept = parts.keep(parts.Part("folder", "api"), folders.pack(source), tmp_path)
-    folders.unpack(parts.reader(tmp_path)(kept), copy)
+    kept = data_parts.keep(data_parts.Part("folder", "api"), folders.pack(source), tmp_path)
+    folders.unpack(data_parts.reader(tmp_path)(kept), copy)
 
     assert tree(copy) == tree(source)
     assert (copy / "sparse").stat().st_blocks * 512 < 2**20

@@ -8,12 +8,13 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots import folders, parts
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots.data import Data
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.supervisor import programs
 from tests.snapshots.support import data_folder, killed, listed, put, restore, save, states, stored, tree
 from tests.support.machine import SERVE, process
+from werkmeister.base.clock import wait_until
+from werkmeister.drivers.supervisor import programs
+from werkmeister.parts.data import folders
+from werkmeister.parts.data.data import Data
+from werkmeister.records import data_parts
 
 pytestmark = pytest.mark.usefixtures("fresh")
 
@@ -74,7 +75,7 @@ def test_a_failed_save_brings_back_exactly_what_ran_and_keeps_the_earlier_snapsh
     earlier = tree(shop.home / "snapshots")
     with shop.inside() as run:
         programs.halt(run.home, "x.api")
-    with mock.patch.object(parts, "write_sparse", side_effect=OSError(errno.ENOSPC, "No space left on device")):
+    with mock.patch.object(data_parts, "write_sparse", side_effect=OSError(errno.ENOSPC, "No space left on device")):
         message = save(shop, "x", "one", ok=False)["msg"]
     assert "Free some disk space" in message
     assert message.endswith("Nothing was saved.")
@@ -83,7 +84,7 @@ def test_a_failed_save_brings_back_exactly_what_ran_and_keeps_the_earlier_snapsh
 
 
 def test_a_killed_save_brings_back_what_ran_with_no_further_command(shop):
-    assert killed(lambda: save(shop, "x", "one"), at_call=(parts, "write_sparse"), watched=True)
+    assert killed(lambda: save(shop, "x", "one"), at_call=(data_parts, "write_sparse"), watched=True)
     assert wait_until(lambda: not (shop.home / "features" / "x" / "copying").exists(), 120)
     assert set(states(shop, "x").values()) == {"healthy"}
     assert listed(shop) == {}

@@ -8,11 +8,12 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots import folders, parts
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots.data import Data
 from tests.snapshots.support import data_folder, killed, restore, save, states, tree
 from tests.support import needs
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.parts.data import folders
+from werkmeister.parts.data.data import Data
+from werkmeister.records import data_parts
 
 pytestmark = pytest.mark.docker
 
@@ -95,7 +96,7 @@ def test_a_snapshot_keeps_owners_modes_and_links_and_leaves_shared_volumes_alone
 def test_a_restore_that_fails_halfway_puts_the_old_volumes_back(boxes):
     save(boxes, "x", "one")
     sh(boxes, "x", "echo old > /two/file")
-    before, reader = sh(boxes, "x", LOOK), parts.reader
+    before, reader = sh(boxes, "x", LOOK), data_parts.reader
     reads = itertools.count()
 
     def failing(folder):
@@ -108,7 +109,7 @@ def test_a_restore_that_fails_halfway_puts_the_old_volumes_back(boxes):
 
         return read
 
-    with mock.patch.object(parts, "reader", failing):
+    with mock.patch.object(data_parts, "reader", failing):
         assert restore(boxes, "x", "one", ok=False)["msg"] == "The disk failed.\nThe data of x is as it was."
     assert (sh(boxes, "x", LOOK), sh(boxes, "x", "cat /two/file; rm /two/file")) == (before, "old")
 

@@ -7,10 +7,10 @@ from unittest import mock
 import pytest
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.containers.engine import Engine
 from tests.support import needs
 from tests.support.machine import container, process
 from tests.support.needs import CHECKOUT
+from werkmeister.drivers.containers.engine import Engine
 
 pytestmark = pytest.mark.docker
 

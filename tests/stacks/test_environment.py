@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import placeholders
 from tests.support import needs
 from tests.support.machine import container, process
+from werkmeister.planning import placeholders
 
 AS_TYPED = {
     "JSON": '{"a": {"b": [1, "two"]}}',

@@ -3,9 +3,9 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.compose_files import rails
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.starters import starter as starters
 from tests.support import needs
+from werkmeister.model import rails
+from werkmeister.sources.starters import starter as starters
 
 FRAGMENT = ".werkmeister/services.yaml"
 VITE = {"package.json": json.dumps({"scripts": {"dev": "vite --open=false"}, "devDependencies": {"vite": "7"}})}

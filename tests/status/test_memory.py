@@ -2,9 +2,9 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import tables
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.status import memory
 from tests.support.machine import SERVE, container, process
+from werkmeister.base import tables
+from werkmeister.lifecycle.status import memory
 
 MIB = 2**20
 HOG = "import os, time; os.setsid(); held = b'x' * 100 * 2**20; open('/tmp/held', 'w'); time.sleep(600)"

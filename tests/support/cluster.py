@@ -23,9 +23,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.slots import ports
 from tests.support import needs
 from tests.support.machine import claim_ports
+from werkmeister.drivers import ports
 
 PASSWORD = "open-sesame"
 

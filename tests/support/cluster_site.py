@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import psutil
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.forwards import control
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
 from tests.support.cluster import until
 from tests.support.machine import process
+from werkmeister.base.home import Home
+from werkmeister.drivers import forwarder
 
 
 class Site:
@@ -38,7 +38,7 @@ class Site:
 
     def verdict(self, name):
         """The forwarder's latest, for which it makes no new probe."""
-        return (control.ask(Home(self.machine.home)) or {}).get(self.ports[name], {})
+        return (forwarder.ask(Home(self.machine.home)) or {}).get(self.ports[name], {})
 
     def until(self, name, **wanted):
         try:

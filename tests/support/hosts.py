@@ -15,8 +15,8 @@ from pathlib import Path
 
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until
 from tests.support import images
+from werkmeister.base.clock import wait_until
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 _SSH_CONFIG = "StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nIdentitiesOnly yes\nLogLevel error\n"

@@ -18,14 +18,14 @@ import psutil
 import yaml
 
 from ansible_collections.werkmeister.sandbox.plugins.module_utils import bridge
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.containers import docker as daemon
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.containers import labels
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.slots import ports
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
 from tests.support import needs
 from tests.support.needs import CHECKOUT
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.drivers import ports
+from werkmeister.drivers.containers import docker as daemon
+from werkmeister.drivers.containers import labels
 
 BIN = Path(sys.executable).parent
 SERVE = 'exec "${WERKMEISTER_PYTHON:-python3}" -S server.py'

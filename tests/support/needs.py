@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.containers import docker as daemon
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import UnavailableError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.programs import conda
 from tests.support import images
+from werkmeister.base.errors import UnavailableError
+from werkmeister.drivers.containers import docker as daemon
+from werkmeister.drivers.programs import conda
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 TOOLS = CHECKOUT / ".tools"

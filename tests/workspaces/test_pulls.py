@@ -6,8 +6,8 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import pulls
 from tests.support.machine import process
+from werkmeister.parts.workspace import pulls
 
 FRAGMENT = ".werkmeister/services.yaml"
 

@@ -3,10 +3,10 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import files
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import git
 from tests.support.machine import container, process
+from werkmeister.base import files
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.drivers import git
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ import testinfra
 CHECKOUT = Path(__file__).resolve().parents[3]
 sys.path.insert(0, str(CHECKOUT))
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import wait_until  # noqa: E402
 from tests.support.hosts import Hosts  # noqa: E402
+from werkmeister.base.clock import wait_until  # noqa: E402
 
 HOSTS = Hosts(os.environ["MOLECULE_EPHEMERAL_DIRECTORY"])
 FETCH = """

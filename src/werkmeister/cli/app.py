@@ -10,11 +10,10 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.release import __version__
-
-from . import commands
-from .terminal import terminal
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.release import __version__
+from werkmeister.cli import commands
+from werkmeister.cli.terminal import terminal
 
 
 def _show_version(wanted: bool) -> None:

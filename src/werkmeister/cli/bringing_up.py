@@ -9,25 +9,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import files
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.clock import attempts
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.containers import docker
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import (
-    InputError,
-    RefusedError,
-    UnavailableError,
-    WerkmeisterError,
-)
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes import settings
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import records
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.supervisor import programs
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import checkouts, features, git
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces.pulls import UnapprovedError
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
-
-from . import targets
-from .terminal import terminal
+from werkmeister.base import files, settings
+from werkmeister.base.clock import attempts
+from werkmeister.base.errors import InputError, RefusedError, UnavailableError, WerkmeisterError
+from werkmeister.base.runs import Run
+from werkmeister.cli import targets
+from werkmeister.cli.terminal import terminal
+from werkmeister.drivers import git
+from werkmeister.drivers.containers import docker
+from werkmeister.drivers.supervisor import programs
+from werkmeister.parts.workspace.pulls import UnapprovedError
+from werkmeister.records import features, stack_records
+from werkmeister.sources import checkouts
 
 DOCKER_TIMEOUT = 90
 
@@ -66,14 +60,14 @@ def _has_to_start(run: Run, name: str, given: Mapping[str, Any]) -> bool:
     """Then the playbook will run whatever a plan says. A pull request is planned first, to ask about it."""
     feature = features.locate(run, settings.load(run), name)
     is_pull = given.get("pr") or (feature.intent and feature.intent.pr)
-    return not is_pull and records.facts(run.home, feature.slug).wanted != "running"
+    return not is_pull and stack_records.facts(run.home, feature.slug).wanted != "running"
 
 
 def _planned(
     run: Run, name: str, given: Mapping[str, Any], *, start: bool, ask: bool, yes: bool
 ) -> tuple[dict[str, Any], str | None]:
     """The plan, and the approval of a pull request if it needed one."""
-    from ansible_collections.werkmeister.sandbox.plugins.module_utils.plans import plan
+    from werkmeister.lifecycle import plan
 
     try:
         return plan.up(run, name, given, start=start), None
@@ -129,7 +123,7 @@ def _await_docker() -> None:
 
 def everything(run: Run, *, check: bool) -> None:
     """Bring back each feature that was last asked to run. One that fails stops no other."""
-    known = [(each, records.facts(run.home, each.slug)) for each in features.everyone(run, settings.load(run))]
+    known = [(each, stack_records.facts(run.home, each.slug)) for each in features.everyone(run, settings.load(run))]
     running = [(feature, facts) for feature, facts in known if facts.wanted == "running"]
     if not running:
         terminal.out("No feature was running.")

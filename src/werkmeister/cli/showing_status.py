@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.status import report, table
-
-from .terminal import terminal
+from werkmeister.cli.terminal import terminal
+from werkmeister.lifecycle.status import report, table
 
 
 def show(feature: str | None = None, *, as_json: bool, query: str | None = None) -> None:

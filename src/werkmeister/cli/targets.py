@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError, WerkmeisterError, suggest
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes import settings
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import variable
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import records
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import features, git
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces.features import Feature
-
-from .terminal import current_folder, terminal
+from werkmeister.base import settings
+from werkmeister.base.errors import InputError, WerkmeisterError, suggest
+from werkmeister.base.home import variable
+from werkmeister.base.runs import Run
+from werkmeister.cli.terminal import current_folder, terminal
+from werkmeister.drivers import git
+from werkmeister.records import features, stack_records
+from werkmeister.records.features import Feature
 
 if TYPE_CHECKING:
-    from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.live import LiveStack
+    from werkmeister.parts.stack.live import LiveStack
 
 
 def feature_here(run: Run) -> Feature | None:
@@ -74,7 +73,7 @@ def feature_and_services(run: Run, words: Sequence[str]) -> tuple[Feature, list[
     if words and (implied := implied_name(run)):
         with suppress(InputError):
             here = feature(run, implied)
-            stack = records.stack(run.home, here.slug)
+            stack = stack_records.stack(run.home, here.slug)
             if stack and words[0] in stack.units:
                 return here, list(words)
             if stack:
@@ -106,7 +105,7 @@ def complete_words(context: typer.Context, incomplete: str) -> list[str]:
     found = [] if words else complete_features(incomplete)
     with suppress(WerkmeisterError):
         run = terminal.reading()
-        stack = records.stack(run.home, feature_and_services(run, words)[0].slug)
+        stack = stack_records.stack(run.home, feature_and_services(run, words)[0].slug)
         found += [unit for unit in (stack.units if stack else ()) if unit.startswith(incomplete)]
     return found
 

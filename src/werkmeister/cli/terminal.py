@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NoReturn
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.commands import Command
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
+from werkmeister.base.commands import Command
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
 
 if TYPE_CHECKING:
-    from ..playbooks import Outcome
+    from werkmeister.playbooks import Outcome
 
 EXIT_CODES = {"failed": 1, "input": 2, "refused": 3, "unavailable": 4}
 _COLOURS = {"healthy": 32, "starting": 33, "unknown": 33, "unhealthy": 31, "broken": 31, "stopped": 2, "paused": 2}
@@ -44,8 +44,8 @@ class Terminal:
 
     def reading(self) -> Run:
         """A run of the engine that can only read. Inside a workspace, the home is by default that workspace's."""
-        from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import features
         from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+        from werkmeister.records import features
 
         run = Run(Home.find(self.home_option), check=True, assets=layout.assets())
         if not self.home_option and not os.environ.get("WERKMEISTER_HOME"):
@@ -124,7 +124,7 @@ class Terminal:
             yield lambda step: spinner.update(Text(f"{title}: {step}", no_wrap=True, overflow="ellipsis"))
 
     def play(self, playbook: str, home: Home, variables: Mapping[str, Any], title: str) -> Outcome:
-        from .. import playbooks
+        from werkmeister import playbooks
 
         with self.progress(title) as show:
             listeners: dict[str, Callable[[str], None]] = {"progress": show, "warning": self.warn, "output": self.note}

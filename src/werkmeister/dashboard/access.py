@@ -15,7 +15,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from . import assets
+from werkmeister.dashboard import assets
 
 SESSION_SECONDS = 24 * 3600
 _TICKET_SECONDS = 120

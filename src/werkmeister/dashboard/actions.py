@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import RefusedError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.plans import plan
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots import store
-
-from .. import forms
-from . import readings
+from werkmeister.base.errors import RefusedError
+from werkmeister.base.runs import Run
+from werkmeister.dashboard import forms, readings
+from werkmeister.lifecycle import plan
+from werkmeister.parts.data import store
 
 Play = tuple[str, dict[str, Any]]
 """A playbook and its variables."""

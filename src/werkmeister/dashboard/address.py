@@ -10,13 +10,12 @@ from dataclasses import asdict, dataclass
 
 from filelock import FileLock, Timeout
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import clock, files
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError, attempting
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.slots import ports
-
-from . import access
+from werkmeister.base import clock, files
+from werkmeister.base.errors import InputError, attempting
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.dashboard import access
+from werkmeister.drivers import ports
 
 USUAL_PORT = 11070
 

@@ -15,10 +15,9 @@ from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError, suggest
-
-from . import actions, readings
-from .hub import Hub, Page, explained
+from werkmeister.base.errors import InputError, suggest
+from werkmeister.dashboard import actions, readings
+from werkmeister.dashboard.hub import Hub, Page, explained
 
 SESSION_EXPIRED = 4401
 _MALFORMED = 1008

@@ -14,19 +14,13 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import (
-    InputError,
-    RefusedError,
-    WerkmeisterError,
-    attempting,
-)
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
-
-from .. import playbooks
-from . import access, actions, readings
-from .masking import Mask
+from werkmeister import playbooks
+from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError, attempting
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.dashboard import access, actions, readings
+from werkmeister.dashboard.masking import Mask
 
 _SHOWN_JOBS = 30
 _SHOWN_STEPS = 100

@@ -5,11 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import files
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.registry import secret_commands, secrets
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import features
+from werkmeister.base import files
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.home import Home
+from werkmeister.records import features
+from werkmeister.sources import secret_commands, secrets
 
 # The page sends these back or acts on them. A password such as "postgres" must not blank out the service of that name.
 _IDENTIFIERS = {

@@ -6,9 +6,8 @@ from typing import Any
 
 from mcp.server.apps import Apps, ResourceCsp
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.release import __version__
-
-from . import assets
+from werkmeister.base.release import __version__
+from werkmeister.dashboard import assets
 
 URI = "ui://werkmeister/create.html"
 _TOOLS = ("get_create_form", "create_workspace")

@@ -7,23 +7,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import files
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import gate
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents.standards import Standards
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.doctor import audit
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes import settings
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes import reading, work_types
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots import store
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots.data import Data
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import logs
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.live import LiveStack
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.status import report
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import features, losses
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces.features import Feature
-
-from .. import forms
+from werkmeister.base import files, settings
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.runs import Run
+from werkmeister.dashboard import forms
+from werkmeister.lifecycle.doctor import audit
+from werkmeister.lifecycle.status import report
+from werkmeister.model import work_types
+from werkmeister.parts.agent import gate
+from werkmeister.parts.agent.standards import Standards
+from werkmeister.parts.data import store
+from werkmeister.parts.data.data import Data
+from werkmeister.parts.notes import reading
+from werkmeister.parts.stack import logs
+from werkmeister.parts.stack.live import LiveStack
+from werkmeister.parts.workspace import losses
+from werkmeister.records import features
+from werkmeister.records.features import Feature
 
 _OLD_LINES = 200
 _MOST_LINES = 1000

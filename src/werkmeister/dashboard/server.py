@@ -16,10 +16,10 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
-from . import assets, readings
-from .access import Access, Guard
-from .conversation import SESSION_EXPIRED, Conversation
-from .hub import Hub
+from werkmeister.dashboard import assets, readings
+from werkmeister.dashboard.access import Access, Guard
+from werkmeister.dashboard.conversation import SESSION_EXPIRED, Conversation
+from werkmeister.dashboard.hub import Hub
 
 PROTOCOL = "werkmeister.1"
 _NO_TOKEN = "This needs the token. Open the link that `werkmeister dashboard` prints."

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import gate, quick_json
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents.quick_json import as_map, as_text
+from werkmeister.parts.agent import gate, quick_json
+from werkmeister.parts.agent.quick_json import as_map, as_text
 
 
 def _request() -> dict[str, object]:
@@ -49,10 +49,10 @@ def _gate(request: dict[str, object]) -> dict[str, object]:
 def _context(request: dict[str, object]) -> dict[str, object]:
     from pathlib import Path
 
-    from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import briefing, sessions
-    from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-    from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes import places
-    from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
+    from werkmeister.base.home import Home
+    from werkmeister.base.runs import Run
+    from werkmeister.model import places
+    from werkmeister.parts.agent import briefing, sessions
 
     workspace = places.workspace_around(*_folders(request))
     if not workspace:

@@ -12,14 +12,13 @@ from typing import Annotated, Any, TypeVar
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes import settings
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import features
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces.features import Feature
-
-from .. import playbooks
-from .results import Done, Result
+from werkmeister import playbooks
+from werkmeister.base import settings
+from werkmeister.base.errors import InputError
+from werkmeister.base.runs import Run
+from werkmeister.mcp_server.results import Done, Result
+from werkmeister.records import features
+from werkmeister.records.features import Feature
 
 Tool = TypeVar("Tool", bound=Callable[..., Result])
 Name = Annotated[str, Field(description="The feature's name.")]

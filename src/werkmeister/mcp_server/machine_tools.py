@@ -6,15 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import overview
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.caches import report as caches
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.doctor import audit
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import RefusedError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.forwards import report as forwards
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots import store
-
-from . import results
-from .calls import CHANGES, DESTROYS, READS, ImpliedName, Name, current, tool
+from werkmeister.base.errors import RefusedError
+from werkmeister.lifecycle import overview
+from werkmeister.lifecycle.doctor import audit
+from werkmeister.mcp_server import results
+from werkmeister.mcp_server.calls import CHANGES, DESTROYS, READS, ImpliedName, Name, current, tool
+from werkmeister.parts.caches import report as caches
+from werkmeister.parts.data import store
+from werkmeister.parts.forwards import report as forwards
 
 SnapshotName = Annotated[str, Field(description="The snapshot's name.")]
 

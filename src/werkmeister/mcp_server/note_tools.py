@@ -8,11 +8,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes import ledger, reading
-
-from . import results
-from .calls import CHANGES, CONVERGES, READS, ImpliedName, current, tool
+from werkmeister.base.errors import InputError
+from werkmeister.mcp_server import results
+from werkmeister.mcp_server.calls import CHANGES, CONVERGES, READS, ImpliedName, current, tool
+from werkmeister.parts.notes import ledger, reading
 
 Type = Literal["finding", "decision", "attempt", "handoff", "contract"]
 Status = Literal["open", "decided", "superseded", "graduated"]

@@ -16,17 +16,15 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult
 from pydantic import ValidationError
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError, attempting, suggest
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.release import __version__
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
-
-from .. import forms
-from ..dashboard import mcp_app
-from . import machine_tools, note_tools, workspace_tools
-from .calls import TOOLS, Call, current
-from .results import Result
+from werkmeister.base.errors import WerkmeisterError, attempting, suggest
+from werkmeister.base.home import Home
+from werkmeister.base.release import __version__
+from werkmeister.base.runs import Run
+from werkmeister.dashboard import forms, mcp_app
+from werkmeister.mcp_server import machine_tools, note_tools, workspace_tools
+from werkmeister.mcp_server.calls import TOOLS, Call, current
+from werkmeister.mcp_server.results import Result
 
 # Importing these modules is what registers their tools.
 __all__ = ["Server", "machine_tools", "note_tools", "workspace_tools"]

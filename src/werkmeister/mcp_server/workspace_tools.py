@@ -10,18 +10,17 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import clock, files
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import briefing, testing
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.plans import plan
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.registry import secrets
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import logs
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.live import LiveStack
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.model import Unit
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.status import report
-
-from .. import forms, tethers
-from . import results
-from .calls import CHANGES, CONVERGES, DESTROYS, READS, ImpliedName, Name, current, tool
+from werkmeister.base import child_processes, clock, files
+from werkmeister.dashboard import forms
+from werkmeister.lifecycle import plan
+from werkmeister.lifecycle.status import report
+from werkmeister.mcp_server import results
+from werkmeister.mcp_server.calls import CHANGES, CONVERGES, DESTROYS, READS, ImpliedName, Name, current, tool
+from werkmeister.model.stack import Unit
+from werkmeister.parts.agent import briefing, testing
+from werkmeister.parts.stack import logs
+from werkmeister.parts.stack.live import LiveStack
+from werkmeister.sources import secrets
 
 _TEXT = results.LIMIT // 2
 """Room for logs or test output, which grows when it is written as JSON."""
@@ -148,13 +147,13 @@ def get_logs(
 
 def _test(live: LiveStack, unit: Unit, arguments: list[str], timeout: int) -> tuple[int | None, str]:
     """Output goes to a file, which keeps its order, outlives a timeout and takes no memory."""
-    tests, stop = testing.command(live, unit, arguments, wrapper=tethers.WRAPPER), current.get().stop
-    tethers.check(stop)
+    tests, stop = testing.command(live, unit, arguments, wrapper=child_processes.WRAPPER), current.get().stop
+    child_processes.check(stop)
     with tempfile.NamedTemporaryFile(prefix="werkmeister-") as log:
-        with tethers.started(tests, log.file) as process:
+        with child_processes.started(tests, log.file) as process:
             clock.wait_until(lambda: stop.is_set() or process.poll() is not None, timeout)
             code = process.poll()
-        tethers.check(stop)
+        child_processes.check(stop)
         if code is None:
             live.run.warn(f"The tests of {unit.name} did not finish within {timeout} s.")
         return code, secrets.mask(files.tail(Path(log.name), _TEST_LINES), live.processes.all_secrets)

@@ -6,14 +6,14 @@ import os
 import shlex
 import shutil
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.commands import Command
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes import ledger
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import records, shells
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.live import LiveStack
-
-from .. import targets
-from ..terminal import terminal
+from werkmeister.base.commands import Command
+from werkmeister.base.errors import InputError
+from werkmeister.cli import targets
+from werkmeister.cli.terminal import terminal
+from werkmeister.parts.notes import ledger
+from werkmeister.parts.stack import shells
+from werkmeister.parts.stack.live import LiveStack
+from werkmeister.records import stack_records
 
 _KNOWN = ("claude", "codex", "gemini", "opencode", "cursor-agent", "copilot", "aider")
 
@@ -39,7 +39,7 @@ def command(feature: targets.FeatureArgument = None) -> None:
     found = targets.feature(run, feature)
     argv = terminal.trailing or _usual_agent()
     own = {"WERKMEISTER_FEATURE": found.name, "WERKMEISTER_WORKSPACE": str(found.workspace)}
-    stack = records.stack(run.home, found.slug)
+    stack = stack_records.stack(run.home, found.slug)
     variables = shells.variables(LiveStack(run, stack)) if stack else {"WERKMEISTER_HOME": str(run.home.path)}
     env = {**os.environ, **own, **variables}
     env["PATH"] = os.pathsep.join([str(run.home.command.parent), env.get("PATH", os.defpath)])

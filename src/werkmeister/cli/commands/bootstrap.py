@@ -10,17 +10,16 @@ from typing import Annotated, Any
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.commands import Command, capture, output
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.documents import loading, parsing
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.documents.document import Document
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.documents.validation import as_flag
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError, RefusedError, suggest
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home, absolute
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.shells.dotfiles import SHELLS
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
-
-from ..terminal import terminal
-from .config import ReposRoot, WorkspacesRoot
+from werkmeister.base.commands import Command, capture, output
+from werkmeister.base.documents import loading, parsing
+from werkmeister.base.documents.document import Document
+from werkmeister.base.documents.validation import as_flag
+from werkmeister.base.errors import InputError, RefusedError, suggest
+from werkmeister.base.home import Home, absolute
+from werkmeister.cli.commands.config import ReposRoot, WorkspacesRoot
+from werkmeister.cli.terminal import terminal
+from werkmeister.parts.account.dotfiles import SHELLS
 
 
 def _team(inventory: Path) -> dict[str, Any]:
@@ -66,7 +65,7 @@ def _sudo(docker: bool, *, check: bool) -> str | None:
 
 
 def _preview(home: Home, variables: dict[str, Any]) -> list[str]:
-    from ... import playbooks
+    from werkmeister import playbooks
 
     outcome = playbooks.run("bootstrap", home, variables, options=("--check",))
     terminal.warn(*outcome.warnings)

@@ -7,10 +7,9 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.caches import report
-
-from ..terminal import terminal
-from . import AsJson
+from werkmeister.cli.commands import AsJson
+from werkmeister.cli.terminal import terminal
+from werkmeister.parts.caches import report
 
 command = typer.Typer(help="The package and build caches that all features share.", no_args_is_help=True)
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes import settings
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.routes import caddy
-
-from ..terminal import terminal
+from werkmeister.base import settings
+from werkmeister.base.errors import InputError
+from werkmeister.cli.terminal import terminal
+from werkmeister.drivers import caddy
 
 
 def command() -> None:

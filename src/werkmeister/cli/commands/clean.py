@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.plans import orphans
-
-from ..terminal import terminal
+from werkmeister.cli.terminal import terminal
+from werkmeister.lifecycle import orphans
 
 
 def command(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False) -> None:

@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.bootstrap import config
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes import settings
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import absolute
-
-from ..terminal import terminal
-from . import AsJson
+from werkmeister.base import settings
+from werkmeister.base.errors import InputError
+from werkmeister.base.home import absolute
+from werkmeister.cli.commands import AsJson
+from werkmeister.cli.terminal import terminal
+from werkmeister.parts.account import config
 
 
 def _from_here(folder: str | None) -> str | None:

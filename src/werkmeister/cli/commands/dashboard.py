@@ -9,10 +9,9 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-
-from ..terminal import terminal
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.home import Home
+from werkmeister.cli.terminal import terminal
 
 
 def command(
@@ -26,8 +25,8 @@ def command(
     new_token: Annotated[bool, typer.Option("--new-token", help="Sign out every browser and old link.")] = False,
 ) -> None:
     """Serve a live page of every feature, with its health, logs, notes and actions."""
-    from ...browser import show_in_default
-    from ...dashboard import access, address, hub, server
+    from werkmeister.cli.browser import show_in_default
+    from werkmeister.dashboard import access, address, hub, server
 
     try:
         home = terminal.reading().home

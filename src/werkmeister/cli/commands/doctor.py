@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.doctor import audit
-
-from ..terminal import terminal
-from . import AsJson
+from werkmeister.cli.commands import AsJson
+from werkmeister.cli.terminal import terminal
+from werkmeister.lifecycle.doctor import audit
 
 
 def command(

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from .. import targets
-from ..terminal import terminal
+from werkmeister.cli import targets
+from werkmeister.cli.terminal import terminal
 
 
 def command(

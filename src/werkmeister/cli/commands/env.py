@@ -8,13 +8,12 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import shells
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.live import LiveStack
-
-from .. import targets
-from ..terminal import terminal
-from . import AsJson
+from werkmeister.base.errors import InputError
+from werkmeister.cli import targets
+from werkmeister.cli.commands import AsJson
+from werkmeister.cli.terminal import terminal
+from werkmeister.parts.stack import shells
+from werkmeister.parts.stack.live import LiveStack
 
 
 def _export(key: str, value: str, *, fish: bool) -> str:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import sys
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import shells
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.live import LiveStack
-
-from .. import targets
-from ..terminal import current_folder, terminal
+from werkmeister.base.errors import InputError
+from werkmeister.cli import targets
+from werkmeister.cli.terminal import current_folder, terminal
+from werkmeister.parts.stack import shells
+from werkmeister.parts.stack.live import LiveStack
 
 
 def command(words: targets.Words = None) -> None:

@@ -7,12 +7,11 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.forwards import report
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.forwards.model import Declarations
-
-from ..terminal import terminal
-from . import AsJson
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.cli.commands import AsJson
+from werkmeister.cli.terminal import terminal
+from werkmeister.model.forwards import Declarations
+from werkmeister.parts.forwards import report
 
 command = typer.Typer(help="The local ports that lead into a Kubernetes cluster.", no_args_is_help=True)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from ...hooks.main import main
+from werkmeister.hooks.main import main
 
 command = typer.Typer(help="What a coding agent runs by itself, with its JSON on standard input.", no_args_is_help=True)
 

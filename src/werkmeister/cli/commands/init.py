@@ -6,14 +6,13 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils import files
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError, RefusedError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes.places import FOLDERS
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.registry import fragments
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.starters import starter as starters
-
-from .. import targets
-from ..terminal import current_folder, terminal
+from werkmeister.base import files
+from werkmeister.base.errors import InputError, RefusedError
+from werkmeister.cli import targets
+from werkmeister.cli.terminal import current_folder, terminal
+from werkmeister.model.places import FOLDERS
+from werkmeister.sources import fragments
+from werkmeister.sources.starters import starter as starters
 
 
 def command(

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from .. import work_options
-from ..terminal import current_folder, terminal
+from werkmeister.cli import work_options
+from werkmeister.cli.terminal import current_folder, terminal
 
 
 def command(

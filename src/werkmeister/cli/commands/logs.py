@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks import logs
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.live import LiveStack
-
-from .. import targets
-from ..terminal import terminal
+from werkmeister.cli import targets
+from werkmeister.cli.terminal import terminal
+from werkmeister.parts.stack import logs
+from werkmeister.parts.stack.live import LiveStack
 
 
 def command(

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import WerkmeisterError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-
-from .. import targets
-from ..terminal import terminal
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.home import Home
+from werkmeister.cli import targets
+from werkmeister.cli.terminal import terminal
 
 
 def command() -> None:
     """Serve tools for sandboxes to a coding agent, by the Model Context Protocol on standard input and output."""
-    from ...mcp_server.server import Server
+    from werkmeister.mcp_server.server import Server
 
     try:
         run = terminal.reading()

@@ -12,17 +12,17 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import briefing
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.documents import parsing
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError, attempting
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes.home import Home
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.notes import ledger, places, reading
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.tables import columns
-
-from .. import targets
-from ..terminal import current_folder, terminal
-from . import AsJson
+from werkmeister.base.documents import parsing
+from werkmeister.base.errors import InputError, attempting
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.base.tables import columns
+from werkmeister.cli import targets
+from werkmeister.cli.commands import AsJson
+from werkmeister.cli.terminal import current_folder, terminal
+from werkmeister.model import places
+from werkmeister.parts.agent import briefing
+from werkmeister.parts.notes import ledger, reading
 
 command = typer.Typer(help="What was found, tried and decided in a workspace.", no_args_is_help=True)
 

@@ -6,15 +6,14 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError, UnavailableError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.homes import settings
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.routes import caddy, proxy
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.live import LiveStack
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.model import Unit
-
-from ... import browser
-from .. import targets
-from ..terminal import terminal
+from werkmeister.base import settings
+from werkmeister.base.errors import InputError, UnavailableError
+from werkmeister.cli import browser, targets
+from werkmeister.cli.terminal import terminal
+from werkmeister.drivers import caddy
+from werkmeister.model.stack import Unit
+from werkmeister.parts.routes import proxy
+from werkmeister.parts.stack.live import LiveStack
 
 
 def _service(live: LiveStack, names: list[str]) -> Unit:

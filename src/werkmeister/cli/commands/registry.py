@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from ..terminal import terminal
+from werkmeister.cli.terminal import terminal
 
 command = typer.Typer(help="The services that this machine's repos declare.", no_args_is_help=True)
 

@@ -7,12 +7,11 @@ from typing import Annotated
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError, RefusedError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces import merged
-
-from .. import targets
-from ..terminal import terminal
+from werkmeister.base.errors import InputError, RefusedError
+from werkmeister.base.runs import Run
+from werkmeister.cli import targets
+from werkmeister.cli.terminal import terminal
+from werkmeister.parts.workspace import merged
 
 
 def _remove(run: Run, name: str, *, force: bool) -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .. import targets
-from ..terminal import terminal
+from werkmeister.cli import targets
+from werkmeister.cli.terminal import terminal
 
 
 def command(words: targets.Words = None) -> None:

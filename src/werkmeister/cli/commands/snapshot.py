@@ -7,17 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import (
-    InputError,
-    RefusedError,
-    WerkmeisterError,
-)
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Run
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.snapshots import actions, store
-
-from .. import targets
-from ..terminal import terminal
-from . import AsJson
+from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError
+from werkmeister.base.runs import Run
+from werkmeister.cli import targets
+from werkmeister.cli.commands import AsJson
+from werkmeister.cli.terminal import terminal
+from werkmeister.parts.data import actions, store
 
 command = typer.Typer(help="Copies of a feature's data, to go back to or to start others from.", no_args_is_help=True)
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from .. import showing_status, targets
-from . import AsJson
+from werkmeister.cli import showing_status, targets
+from werkmeister.cli.commands import AsJson
 
 
 def command(

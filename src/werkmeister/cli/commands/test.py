@@ -7,12 +7,11 @@ import sys
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.agents import testing
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import attempting
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.stacks.live import LiveStack
-
-from .. import targets
-from ..terminal import terminal
+from werkmeister.base.errors import attempting
+from werkmeister.cli import targets
+from werkmeister.cli.terminal import terminal
+from werkmeister.parts.agent import testing
+from werkmeister.parts.stack.live import LiveStack
 
 
 def command(words: targets.Words = None) -> None:

@@ -7,11 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.errors import InputError
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.workspaces.intent import as_list
-
-from .. import bringing_up, targets, work_options
-from ..terminal import terminal
+from werkmeister.base.errors import InputError
+from werkmeister.cli import bringing_up, targets, work_options
+from werkmeister.cli.terminal import terminal
+from werkmeister.model.intent import as_list
 
 
 def _listed(values: list[str] | None, key: str) -> list[str] | None:

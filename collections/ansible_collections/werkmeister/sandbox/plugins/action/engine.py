@@ -13,8 +13,9 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils import events
-from ..module_utils.errors import InputError, WerkmeisterError
+from werkmeister.base import events
+from werkmeister.base.errors import InputError, WerkmeisterError
+
 from ..module_utils.options import SHARED_OPTIONS
 from ..plugin_utils import direct, layout
 

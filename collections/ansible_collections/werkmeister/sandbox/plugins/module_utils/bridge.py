@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .documents import loading
-from .errors import WerkmeisterError, attempting
-from .homes.home import Home
+from werkmeister.base.documents import loading
+from werkmeister.base.errors import WerkmeisterError, attempting
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+
 from .options import SHARED_OPTIONS
-from .runs import Run
 
 Work = Callable[[Run, dict[str, Any]], Mapping[str, Any]]
 

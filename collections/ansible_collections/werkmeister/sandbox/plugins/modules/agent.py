@@ -77,9 +77,10 @@ summary:
 
 from typing import Any
 
-from ..module_utils.agents import adoption, outfit
+from werkmeister.base.runs import Run
+from werkmeister.parts.agent import adoption, agent_files
+
 from ..module_utils.bridge import run_module
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw"},
@@ -96,7 +97,7 @@ OPTIONS = {
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     if params["path"]:
         return adoption.converge(run, params["path"], params["feature"], params)
-    return outfit.converge(run, params["feature"])
+    return agent_files.converge(run, params["feature"])
 
 
 def main() -> None:

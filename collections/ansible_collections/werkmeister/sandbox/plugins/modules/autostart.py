@@ -40,9 +40,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.parts.account import autostart
+
 from ..module_utils.bridge import run_module
-from ..module_utils.homes import autostart
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},

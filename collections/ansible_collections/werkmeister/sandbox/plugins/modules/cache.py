@@ -67,9 +67,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.parts.caches import provision, pruning
+
 from ..module_utils.bridge import run_module
-from ..module_utils.caches import pruning, supply
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "state": {"type": "str", "choices": ["present", "pruned", "reset"], "default": "present"},
@@ -82,7 +83,7 @@ OPTIONS = {
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     if params["state"] == "present":
-        return supply.converge(run, params["feature"], start=params["start"])
+        return provision.converge(run, params["feature"], start=params["start"])
     return pruning.converge(run, params["name"], reset=params["state"] == "reset", force=params["force"])
 
 

@@ -52,9 +52,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.parts.caches import report
+
 from ..module_utils.bridge import run_module
-from ..module_utils.caches import report
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "name": {"type": "str"},

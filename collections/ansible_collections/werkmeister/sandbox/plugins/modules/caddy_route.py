@@ -76,9 +76,10 @@ urls:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.parts.routes import proxy
+
 from ..module_utils.bridge import run_module
-from ..module_utils.routes import proxy
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw", "required": True},

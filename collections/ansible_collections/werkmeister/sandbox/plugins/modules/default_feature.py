@@ -50,10 +50,11 @@ summary:
 
 from typing import Any
 
-from ..module_utils import names
+from werkmeister.base import names
+from werkmeister.base.runs import Run
+from werkmeister.parts.routes import proxy
+
 from ..module_utils.bridge import run_module
-from ..module_utils.routes import proxy
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw"},

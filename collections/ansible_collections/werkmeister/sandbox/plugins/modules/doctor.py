@@ -56,9 +56,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.lifecycle.doctor import audit
+
 from ..module_utils.bridge import run_module
-from ..module_utils.doctor import audit
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "fix": {"type": "bool", "default": False},

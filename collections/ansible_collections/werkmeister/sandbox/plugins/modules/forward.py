@@ -64,9 +64,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.lifecycle import forward_states
+
 from ..module_utils.bridge import run_module
-from ..module_utils.forwards import states
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw"},
@@ -77,7 +78,9 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    return states.converge(run, params["feature"], params["state"], start=params["start"], names=params["names"])
+    return forward_states.converge(
+        run, params["feature"], params["state"], start=params["start"], names=params["names"]
+    )
 
 
 def main() -> None:

@@ -69,9 +69,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.parts.forwards import report
+
 from ..module_utils.bridge import run_module
-from ..module_utils.forwards import report
-from ..module_utils.runs import Run
 
 OPTIONS: dict[str, Any]
 OPTIONS = {}

@@ -53,9 +53,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.parts import intercepts
+
 from ..module_utils.bridge import run_module
-from ..module_utils.intercepts import states
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw", "required": True},
@@ -65,7 +66,7 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    return states.converge(run, params["feature"], params["services"], present=params["state"] == "present")
+    return intercepts.converge(run, params["feature"], params["services"], present=params["state"] == "present")
 
 
 def main() -> None:

@@ -50,9 +50,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.lifecycle import orphans
+
 from ..module_utils.bridge import run_module
-from ..module_utils.plans import orphans
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "state": {"type": "str", "choices": ["listed", "absent"], "default": "listed"},

@@ -55,11 +55,12 @@ last_port:
 
 from typing import Any
 
+from werkmeister.base import settings
+from werkmeister.base.runs import Run
+from werkmeister.parts import port_slot
+from werkmeister.records import features
+
 from ..module_utils.bridge import run_module
-from ..module_utils.homes import settings
-from ..module_utils.runs import Run
-from ..module_utils.slots import ledger
-from ..module_utils.workspaces import features
 
 OPTIONS = {
     "feature": {"type": "raw", "required": True},
@@ -70,7 +71,7 @@ OPTIONS = {
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     loaded = settings.load(run)
     feature = features.locate(run, loaded, params["feature"])
-    return ledger.converge(run, loaded, feature, present=params["state"] == "present")
+    return port_slot.converge(run, loaded, feature, present=params["state"] == "present")
 
 
 def main() -> None:

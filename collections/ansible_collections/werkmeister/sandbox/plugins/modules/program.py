@@ -45,9 +45,10 @@ programs:
 
 from typing import Any
 
-from ..module_utils.bootstrap import programs
+from werkmeister.base.runs import Run
+from werkmeister.parts.account import programs
+
 from ..module_utils.bridge import run_module
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "name": {"type": "list", "elements": "str", "choices": ["caddy", "compose", "werkmeister"], "required": True},

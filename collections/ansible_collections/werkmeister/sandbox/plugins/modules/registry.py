@@ -44,9 +44,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.parts import registry_file
+
 from ..module_utils.bridge import run_module
-from ..module_utils.registry import sync
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "strict": {"type": "bool", "default": True},
@@ -54,7 +55,7 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    return sync.converge(run, strict=params["strict"])
+    return registry_file.converge(run, strict=params["strict"])
 
 
 def main() -> None:

@@ -41,9 +41,10 @@ repos:
 
 from typing import Any
 
-from ..module_utils.bootstrap import clones
+from werkmeister.base.runs import Run
+from werkmeister.parts.account import clones
+
 from ..module_utils.bridge import run_module
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "repos": {"type": "list", "elements": "raw", "required": True},

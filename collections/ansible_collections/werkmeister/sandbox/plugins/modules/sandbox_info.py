@@ -47,9 +47,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.lifecycle.status import report, table
+
 from ..module_utils.bridge import run_module
-from ..module_utils.runs import Run
-from ..module_utils.status import report, table
 
 OPTIONS = {
     "feature": {"type": "raw"},

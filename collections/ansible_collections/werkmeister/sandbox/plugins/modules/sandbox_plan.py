@@ -84,9 +84,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.lifecycle import plan
+
 from ..module_utils.bridge import run_module
-from ..module_utils.plans import plan
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw", "required": True},

@@ -61,9 +61,10 @@ summary:
 
 from typing import Any
 
-from ..module_utils.bootstrap import config
+from werkmeister.base.runs import Run
+from werkmeister.parts.account import config
+
 from ..module_utils.bridge import run_module
-from ..module_utils.runs import Run
 
 OPTIONS = {
     "repos_root": {"type": "raw"},

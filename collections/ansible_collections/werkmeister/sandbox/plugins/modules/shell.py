@@ -49,9 +49,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.parts.account import setup
+
 from ..module_utils.bridge import run_module
-from ..module_utils.runs import Run
-from ..module_utils.shells import setup
 
 OPTIONS = {
     "shells": {"type": "list", "elements": "str", "choices": ["zsh", "bash", "fish"]},

@@ -77,9 +77,10 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.parts.data import actions
+
 from ..module_utils.bridge import run_module
-from ..module_utils.runs import Run
-from ..module_utils.snapshots import actions
 
 OPTIONS = {
     "action": {"type": "str", "choices": ["save", "restore", "delete", "list", "recover"], "default": "list"},

@@ -78,9 +78,11 @@ summary:
 
 from typing import Any
 
+from werkmeister.base.runs import Run
+from werkmeister.lifecycle import stack_states
+from werkmeister.parts.stack import pausing
+
 from ..module_utils.bridge import run_module
-from ..module_utils.runs import Run
-from ..module_utils.stacks import pausing, states
 
 OPTIONS = {
     "feature": {"type": "raw", "required": True},
@@ -97,11 +99,11 @@ def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     feature, state = params["feature"], params["state"]
     if state in ("present", "restarted"):
         restart = params["services"] if state == "restarted" else None
-        return states.present(run, feature, start=params["start"], restart=restart, data_from=params["data_from"])
+        return stack_states.present(run, feature, start=params["start"], restart=restart, data_from=params["data_from"])
     if state == "paused":
         return pausing.pause(run, feature)
     forget = state == "absent"
-    return states.stopped(run, feature, volumes=params["remove_volumes"], forget=forget, force=params["force"])
+    return stack_states.stopped(run, feature, volumes=params["remove_volumes"], forget=forget, force=params["force"])
 
 
 def main() -> None:

@@ -63,10 +63,12 @@ archive:
 
 from typing import Any
 
+from werkmeister.base import settings
+from werkmeister.base.runs import Run
+from werkmeister.parts.workspace import creation, removal
+from werkmeister.records import features
+
 from ..module_utils.bridge import run_module
-from ..module_utils.homes import settings
-from ..module_utils.runs import Run
-from ..module_utils.workspaces import creation, features, removal
 
 OPTIONS = {
     "feature": {"type": "raw", "required": True},

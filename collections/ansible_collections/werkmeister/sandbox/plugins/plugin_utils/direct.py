@@ -12,7 +12,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils.errors import WerkmeisterError
+from werkmeister.base.errors import WerkmeisterError
+
 from . import layout
 
 

@@ -13,9 +13,10 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils import events
-from ..module_utils.errors import UnavailableError, WerkmeisterError
-from ..module_utils.release import __version__
+from werkmeister.base import events
+from werkmeister.base.errors import UnavailableError, WerkmeisterError
+from werkmeister.base.release import __version__
+
 from . import wheels
 
 # Each is tried for real, since a name on PATH can be a version manager's broken shim.

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ..module_utils.status import table
-from ..module_utils.tables import columns
+from werkmeister.base.tables import columns
+from werkmeister.lifecycle.status import table
 
 Result = Mapping[str, Any]
 

@@ -13,8 +13,9 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..module_utils.errors import UnavailableError
-from ..module_utils.release import __version__
+from werkmeister.base.errors import UnavailableError
+from werkmeister.base.release import __version__
+
 from .layout import COLLECTION, CONTENT, carried_wheel, is_content
 from .preflight import bundled_pip
 

@@ -1,0 +1,87 @@
+"""A home's settings: its files, the environment and the defaults."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from werkmeister.base import settings_schema
+from werkmeister.base.documents import loading
+from werkmeister.base.documents.schemas import with_defaults
+from werkmeister.base.errors import InputError
+from werkmeister.base.home import Home, absolute, variable
+from werkmeister.base.runs import Run
+
+
+@dataclass(frozen=True)
+class Slots:
+    count: int
+    base_port: int
+    ports_per_slot: int
+
+    def ports(self, slot: int) -> range:
+        first = self.base_port + (slot - 1) * self.ports_per_slot
+        return range(first, first + self.ports_per_slot)
+
+
+@dataclass(frozen=True)
+class Settings:
+    config_file: Path
+    repos_root: Path
+    workspaces_root: Path
+    local_domain: str
+    http_port: int | None
+    subnet_range: str
+    slots: Slots
+    https_port: int | None = None
+
+    def origin(self, host: str, http_port: int) -> str:
+        """The address that browsers use for a host of the proxy."""
+        if self.https_port:
+            return f"https://{host}:{self.https_port}".removesuffix(":443")
+        return f"http://{host}:{http_port}".removesuffix(":80")
+
+
+def config_file(home: Home) -> Path:
+    named = variable("CONFIG_FILE")
+    if named and absolute(named).parent.resolve() == home.path:
+        return home.path / absolute(named).name
+    return loading.find(home.path / "config.yaml")
+
+
+def load(run: Run, *, config: bytes | None = None) -> Settings:
+    """`config` stands in for the content of config.yaml, to see what an edit would give."""
+    home = run.home
+    path = config_file(home)
+    document = loading.from_content(home, str(path), config or loading.read(path) or b"", settings_schema.CONFIG)
+    run.warn(*document.warnings)
+    written, filled = document.data, with_defaults(document.data, settings_schema.CONFIG)
+    # env.sh exports one home's folders along with its config file, and they are not meant for any other home.
+    exporter = variable("CONFIG_FILE")
+    is_exported_here = not exporter or absolute(exporter).parent.resolve() == home.path
+    ports = loading.load(run, loading.find(home.path / "ports.yaml"), settings_schema.PORTS)
+    slots = with_defaults(ports.data, settings_schema.PORTS)["feature_slots"]
+    layout = Slots(slots["count"], slots["base_port"], slots["ports_per_slot"])
+    fitting = (65536 - layout.base_port) // layout.ports_per_slot
+    if fitting < 1 or (layout.count > fitting and "count" in ports.data.get("feature_slots", {})):
+        raise InputError(
+            f"{ports.where('feature_slots')} reaches past port 65535. Lower count, base_port or ports_per_slot."
+        )
+
+    def folder(key: str, default: str = "") -> Path:
+        # The file wins: a shell's exports are a copy of it, and go stale when it is edited.
+        exported = variable(key.upper()) if is_exported_here else None
+        chosen = (written.get("paths") or {}).get(key) or exported or filled["paths"].get(key, default)
+        return absolute(re.sub(r"^(\$HOME\b|\$\{HOME\}|\{\{ *home *\}\})", "~", chosen), home.path)
+
+    return Settings(
+        config_file=path,
+        repos_root=folder("repos_root"),
+        workspaces_root=folder("workspaces_root", "workspaces"),
+        local_domain=filled["ingress"]["local_domain"].lower(),
+        http_port=filled["ingress"].get("http_port"),
+        https_port=filled["ingress"].get("https_port"),
+        subnet_range=filled["docker"]["subnet_range"],
+        slots=Slots(min(layout.count, fitting), layout.base_port, layout.ports_per_slot),
+    )

@@ -1,0 +1,40 @@
+"""The formats of config.yaml and ports.yaml."""
+
+from __future__ import annotations
+
+from werkmeister.base.documents.schemas import IGNORED, VERSION, integer, mapping, port, text
+
+CONFIG = mapping(
+    "A home's settings.",
+    version=VERSION,
+    paths=mapping(
+        "Where source lives.",
+        repos_root=text("The folder that holds your checkouts.", default="~/workspace"),
+        workspaces_root=text("The folder that gets one workspace per feature. By default, `workspaces` in the home."),
+        sandbox_root=IGNORED,
+        werkmeister_root=IGNORED,
+    ),
+    ingress=mapping(
+        "The proxy.",
+        local_domain=text("The domain under which features get hostnames.", default="localhost", format="hostname"),
+        http_port=port("The proxy's port. By default 11080, or a free one that is then kept."),
+        https_port=port("Also serve HTTPS, on this port, with certificates from the home's own authority."),
+        remote_domain=IGNORED,
+        remote_hostname=IGNORED,
+    ),
+    docker=mapping(
+        "Containers.",
+        subnet_range=text("Each feature's network is a /26 out of this.", default="10.213.0.0/16", format="subnet"),
+    ),
+)
+
+PORTS = mapping(
+    "How host ports are shared out.",
+    version=VERSION,
+    feature_slots=mapping(
+        "Each feature holds one slot, which is a block of ports.",
+        count=integer("How many slots there are.", minimum=1, default=200),
+        base_port=port("The first port of slot 1.", default=11100),
+        ports_per_slot=integer("How many ports a slot has.", minimum=2, default=100),
+    ),
+)

@@ -1,0 +1,156 @@
+"""One `kubectl port-forward`, and the connections that go through it."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+
+from werkmeister.daemon.forwarder import trouble
+from werkmeister.daemon.forwarder.finder import Found
+from werkmeister.daemon.forwarder.links import Door, Link
+from werkmeister.daemon.forwarder.trouble import TroubleError
+from werkmeister.drivers import probes
+from werkmeister.model.forwards import Forward
+
+_START_WITHIN = 15
+# A far end that refuses is heard of only after a round trip to the cluster.
+_HANG_UP_WITHIN = 0.4
+_LAST_WORDS = re.compile(rb"an error occurred forwarding|lost connection to pod")
+
+
+class Tunnel(asyncio.SubprocessProtocol):
+    def __init__(self, forward: Forward, found: Found) -> None:
+        self.forward, self.found = forward, found
+        self._loop = asyncio.get_running_loop()
+        self._process: asyncio.SubprocessTransport | None = None
+        self._door: Door | None = None
+        self._listening = asyncio.Event()
+        self._port = 0
+        self._said = b""
+        self._probes: set[Link] = set()
+        self.links: set[Link] = set()
+        self.abandoned: set[asyncio.Future[None]] = set()
+        """The ends of links whose clients have reset."""
+        self.ended: asyncio.Future[None] = self._loop.create_future()
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        assert isinstance(data, bytes)
+        if fd == 2:
+            self._said = (self._said + data)[-2000:]
+            # It says so a moment before it stops accepting, and a connection made in that moment would be lost.
+            if _LAST_WORDS.search(self._said):
+                self._end()
+        elif not self._port and (match := re.search(rb"Forwarding from 127\.0\.0\.1:(\d+) ", data)):
+            self._port = int(match[1])
+            self._listening.set()
+
+    def connection_lost(self, _error: Exception | None) -> None:
+        self._end()
+
+    def _end(self) -> None:
+        self._listening.set()
+        if not self.ended.done():
+            self.ended.set_result(None)
+
+    @property
+    def is_refused(self) -> bool:
+        return b"connection refused" in self._said.lower()
+
+    def _why_not(self) -> TroubleError:
+        lines = self._said.decode(errors="replace").strip().splitlines()
+        said, context = (
+            lines[-1] if lines else f"kubectl has not connected in {_START_WITHIN} s",
+            self.forward.cluster.context,
+        )
+        if re.search("Unauthorized|must be logged in|getting credentials|provide credentials", said):
+            return trouble.login_expired(context, said)
+        if re.search("(?i)forbidden", said):
+            return trouble.denied(said)
+        if re.search("(?i)not ?found|not running", said):
+            return TroubleError("no_pod", f"The pod {self.found.pod} is gone.")
+        return trouble.unreachable(context, said)
+
+    async def open(self, kubectl: Sequence[str], cache: str) -> None:
+        cluster = self.forward.cluster
+        argv = [
+            *kubectl,
+            f"--context={cluster.context}",
+            f"--namespace={self.forward.in_namespace}",
+            f"--cache-dir={cache}",
+        ]
+        argv += ["port-forward", "--address=127.0.0.1", f"pod/{self.found.pod}", f":{self.found.port}"]
+        env = {**os.environ, **cluster.env, "KUBECONFIG": os.pathsep.join(cluster.kubeconfig)}
+        try:
+            self._process, _self = await self._loop.subprocess_exec(
+                lambda: self, *argv, stdin=asyncio.subprocess.DEVNULL, env=env
+            )
+        except OSError as error:
+            raise TroubleError("unknown", f"Could not run kubectl: {error.strerror}. Bring a feature up.") from error
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._listening.wait(), _START_WITHIN)
+        if not self._port:
+            raise self._why_not()
+        # Probes come in by a door of their own, so that they too can never reset kubectl.
+        self._door = Door("127.0.0.1", 0, self._carry_probe)
+
+    def _link(self, client: socket.socket, among: set[Link]) -> bool:
+        try:
+            far = socket.socket()
+        except OSError:
+            return False
+        try:
+            # On loopback this is over at once, and waiting for it in the loop would cost more than it takes.
+            far.settimeout(1)
+            far.connect(("127.0.0.1", self._port))
+        except OSError as error:
+            far.close()
+            if isinstance(error, ConnectionRefusedError):
+                self._end()
+            return False
+        link = Link(client, far, self._note_abandoned if among is self.links else lambda _link: None)
+        among.add(link)
+        link.ended.add_done_callback(lambda _ended: among.discard(link))
+        return True
+
+    def _note_abandoned(self, link: Link) -> None:
+        self.abandoned.add(link.ended)
+        link.ended.add_done_callback(self.abandoned.discard)
+
+    def _carry_probe(self, client: socket.socket) -> None:
+        if not self._link(client, self._probes):
+            client.close()
+
+    def carry(self, client: socket.socket) -> bool:
+        """False if it cannot, and the client is still the caller's."""
+        return not self.ended.done() and self._link(client, self.links)
+
+    def is_busy(self, since: float) -> bool:
+        """A transfer, or a client that is slow to read, holds a probe up in a tunnel that is sound."""
+        return any(link.heard >= since or link.is_held_up for link in self.links)
+
+    async def probe(self, wrapping: probes.Wrapping) -> probes.Verdict:
+        if self._door is None:
+            return probes.Verdict(False, "kubectl has ended", fault="nonsense")
+        return await asyncio.to_thread(
+            probes.probe,
+            self.forward.probe,
+            "127.0.0.1",
+            self._door.port,
+            path=self.forward.path,
+            host=f"localhost:{self.forward.port}",
+            wrapping=wrapping,
+            hang_up_within=_HANG_UP_WITHIN,
+        )
+
+    def close(self) -> None:
+        """Links end by themselves, once their clients have been handed what had arrived."""
+        self._end()
+        if self._door:
+            self._door.close()
+            self._door = None
+        if self._process:
+            self._process.close()

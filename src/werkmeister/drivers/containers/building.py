@@ -1,0 +1,89 @@
+"""Building a service's image, and saying why that failed."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from werkmeister.base import files
+from werkmeister.base.commands import capture
+from werkmeister.base.errors import WerkmeisterError, attempting
+from werkmeister.drivers.containers import labels
+from werkmeister.drivers.containers.compose import Compose
+from werkmeister.model.compose import BASES
+from werkmeister.model.stack import LOCK_FILES
+
+_TIMEOUT = 3600
+_LINES = 20
+_NOISE = re.compile(r'\x1b\[[\d;]*m|^time="\S+" level=warning .*|^ *Image \S+ Building *$', re.MULTILINE)
+_STAGED = "werkmeister-build"
+
+Mask = Callable[[str], str]
+
+
+def digest(section: Mapping[str, Any], path: str = ".") -> str:
+    """An image is built again when its Dockerfile, a lock file or a base changes. The source itself is mounted."""
+    context = Path(section["context"])
+    folders = dict.fromkeys((context, context / path))
+    paths = [each for folder in folders for name in LOCK_FILES for each in sorted(folder.glob(name))]
+    contents = [files.file_digest(each) for each in (context / section.get("dockerfile", ""), *paths)]
+    return files.digest(section, contents, *(digest(base["build"]) for base in section.get(BASES, ())))
+
+
+def _run(compose: Compose, title: str, mask: Mask, *arguments: str) -> None:
+    finished = capture(compose.command(*arguments), timeout=_TIMEOUT)
+    if finished.ok:
+        return
+    # Without buildx, the steps print on standard output, and the container of the one that failed stays behind.
+    for container in re.findall(r"^ ---> Running in ([0-9a-f]{12})$", finished.out, re.MULTILINE)[-1:]:
+        with compose.docker.to(f"clear up after the build of {title}", gone_is_fine=True) as sdk:
+            sdk.remove_container(container)
+    said = (line for text in (finished.out, finished.err) for line in _NOISE.sub("", mask(text)).splitlines())
+    lines = [f"  | {line[:400]}" for line in said if line.strip()]
+    raise WerkmeisterError("\n".join([f"Could not build {title}. Its last lines:", *lines[-_LINES:]]))
+
+
+def _with_own_dockerfile(section: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A copy that names the feature's bases. Without buildx, Compose knows no other way, nor an inline Dockerfile."""
+    from werkmeister.sources.compose import bases
+
+    kept = {key: value for key, value in section.items() if key not in (BASES, "dockerfile_inline")}
+    images = {base["from"]: base["image"] for base in section.get(BASES, ()) if "from" in base}
+    original, text = Path(section["context"], section.get("dockerfile", "")), section.get("dockerfile_inline")
+    if text is None and not images:
+        return kept
+    if text is None:
+        text = original.read_text("utf-8", "surrogateescape")
+        if (ignored := files.read_bytes(Path(f"{original}.dockerignore"))) is not None:
+            (folder / "Dockerfile.dockerignore").write_bytes(ignored)
+    (folder / "Dockerfile").write_text(bases.replaced(text, images), "utf-8", "surrogateescape")
+    return {**kept, "dockerfile": str(folder / "Dockerfile")}
+
+
+def _build_staged(compose: Compose, title: str, definition: Mapping[str, Any], mask: Mask) -> None:
+    """The bases come first. They need not be services of the feature, so each is described in a file of its own."""
+    import tempfile
+
+    section = definition["build"]
+    ours = {key: section["labels"][key] for key in (labels.HOME, labels.FEATURE)}
+    for base in section.get(BASES, ()):
+        labelled = {**base["build"], "labels": {**base["build"].get("labels", {}), **ours}}
+        _build_staged(compose, f"{base['service']}, on which {title} is built", {**base, "build": labelled}, mask)
+    # buildx asks before it reads a Dockerfile that is not below its working folder.
+    scratch = compose.file.parent / ".werkmeister"
+    with attempting(f"build {title}"), tempfile.TemporaryDirectory(prefix="build-", dir=scratch) as folder:
+        staged = {key: definition[key] for key in ("image", "platform") if key in definition}
+        staged["build"] = _with_own_dockerfile(section, Path(folder))
+        path = Path(folder, "compose.json")
+        files.write_text(path, json.dumps({"services": {_STAGED: staged}}, ensure_ascii=False).replace("$", "$$"))
+        _run(compose, title, mask, f"--file={path}", "build", _STAGED)
+
+
+def build(compose: Compose, service: str, definition: Mapping[str, Any], mask: Mask) -> None:
+    if definition["build"].keys() & {BASES, "dockerfile_inline"}:
+        _build_staged(compose, service, definition, mask)
+    else:
+        _run(compose, service, mask, "build", service)

@@ -1,0 +1,17 @@
+"""The labels by which a home knows its own containers, networks and volumes."""
+
+from __future__ import annotations
+
+from werkmeister.base.home import Home
+
+HOME = "com.werkmeister.home"
+FEATURE = "com.werkmeister.feature"
+SLOT = "com.werkmeister.slot"
+SERVICE = "com.werkmeister.service"
+ROLE = "com.werkmeister.role"
+DIGEST = "com.werkmeister.digest"
+"""Changes with anything that needs a new container or a new build."""
+
+
+def of(home: Home, slug: str | None = None) -> dict[str, str]:
+    return {HOME: home.id, **({FEATURE: slug} if slug else {})}

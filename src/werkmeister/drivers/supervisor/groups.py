@@ -1,0 +1,114 @@
+"""The process group that each program was last started as.
+
+Supervisor forgets a group once its leader is gone, and everything if it is killed itself. This record
+lets the leftovers be ended. A number alone could by now be a stranger's, so it is never enough.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from werkmeister.base import files
+from werkmeister.base.clock import wait_until
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.home import Home
+
+if TYPE_CHECKING:
+    from psutil import Process
+
+GRACE = 10
+_CLOCK_SLACK = 5
+_TICK = 0.01
+
+
+def path(home: Home, name: str) -> Path:
+    return home.path / "supervisor" / "running" / f"{name}.json"
+
+
+def read(home: Home, name: str) -> dict[str, Any]:
+    return files.read_state_or_empty(path(home, name))
+
+
+def _birth(process: Process) -> float:
+    """Seconds from boot, which unlike the time of day survive a change of the clock."""
+    import psutil
+
+    return process.create_time() - psutil.boot_time()
+
+
+def record_own(home: Home, name: str, digest: str) -> None:
+    import psutil
+
+    own = {"pid": os.getpid(), "session": os.getsid(0), "birth": _birth(psutil.Process()), "boot": psutil.boot_time()}
+    files.write_text(path(home, name), files.state_text({**own, "digest": digest}), 0o600)
+
+
+def members(home: Home, name: str) -> list[Process]:
+    record = read(home, name)
+    if not record:
+        return []
+    try:
+        os.killpg(record["pid"], 0)
+    except OSError:
+        return []
+    import psutil
+
+    is_same_boot = abs(psutil.boot_time() - record["boot"]) <= _CLOCK_SLACK
+    # If not, the clock was set, or a reboot has handed out the same numbers again at much the same times.
+    slack = _CLOCK_SLACK if is_same_boot else _TICK
+    found = []
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if os.getpgid(pid) == record["pid"] and os.getsid(pid) == record["session"]:
+                process = psutil.Process(pid)
+                if pid == record["pid"] and abs(_birth(process) - record["birth"]) > slack:
+                    return []
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+    return found if is_same_boot or any(process.pid == record["pid"] for process in found) else []
+
+
+def family(home: Home, name: str) -> list[Process]:
+    """The group, and children that left it for one of their own."""
+    found = members(home, name)
+    if not found:
+        return []
+    import psutil
+
+    everyone = set(found)
+    for process in found:
+        with suppress(psutil.Error):
+            if process.ppid() not in {member.pid for member in found}:
+                everyone.update(process.children(recursive=True))
+    return list(everyone)
+
+
+def _alive(process: Process) -> bool:
+    import psutil
+
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def end(home: Home, name: str, known: list[Process] | None = None) -> None:
+    """End whatever is left of a program, and the `known` processes that it had before it was told to stop."""
+
+    def left() -> list[Process]:
+        return [*members(home, name), *filter(_alive, known or ())]
+
+    known = [*(known or ()), *family(home, name)]
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        for process in set(left()):
+            import psutil
+
+            with suppress(psutil.Error):
+                process.send_signal(number)
+        if wait_until(lambda: not left(), GRACE):
+            path(home, name).unlink(missing_ok=True)
+            return
+    raise WerkmeisterError(f"Could not end {name}: process {left()[0].pid} outlived SIGKILL. End it yourself.")

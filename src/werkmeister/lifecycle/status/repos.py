@@ -1,0 +1,78 @@
+"""Where the work on each of a feature's repos stands."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from werkmeister.base import files
+from werkmeister.base.clock import in_parallel
+from werkmeister.base.errors import WerkmeisterError, attempting
+from werkmeister.base.home import Home
+from werkmeister.drivers import git
+from werkmeister.records import features
+from werkmeister.records.features import Feature
+
+_TIMEOUT = 20
+_FURTHEST = 5000
+"""Where counting stops, or a missing base would have git list all of history."""
+
+
+def _bases(checkout: Path, base: str | None) -> list[str]:
+    """The base here and on the remote: a commit that either has is not the feature's."""
+    if not base:
+        named = files.read_text((git.common_folder(checkout) or checkout) / "refs/remotes/origin/HEAD") or ""
+        base = named.strip().partition("refs/remotes/origin/")[2]
+    return [ref for name in ([base] if base else ["main", "master"]) for ref in (name, f"origin/{name}")]
+
+
+def _ahead(checkout: Path, base: str | None) -> int | None:
+    """None if there is no base to count from. That shows as commits with no boundary."""
+    others = [f"^{ref}" for ref in _bases(checkout, base)]
+    options = ("--ignore-missing", "--boundary", f"--max-count={_FURTHEST}")
+    listed = git.run(checkout, "rev-list", *options, "HEAD", *others, "--", timeout=_TIMEOUT)
+    marks = [line.startswith("-") for line in listed.split()]
+    return marks.count(False) if (any(marks) or not marks) and marks.count(False) < _FURTHEST else None
+
+
+def _state(checkout: Path, base: str | None) -> dict[str, Any]:
+    arguments = ("status", "--porcelain=v2", "--branch", "--no-renames", "--untracked-files=normal", "-z")
+    entries = [entry for entry in git.run(checkout, *arguments, timeout=_TIMEOUT).split("\0") if entry]
+    heads = dict(entry.split(" ", 2)[1:] for entry in entries if entry.startswith("# "))
+    return {
+        "branch": None if heads["branch.head"] == "(detached)" else heads["branch.head"],
+        "commit": None if heads["branch.oid"] == "(initial)" else heads["branch.oid"],
+        "dirty": len(entries) > len(heads),
+        "changes": len(entries) - len(heads),
+        "ahead": _ahead(checkout, base),
+    }
+
+
+def _repo(checkout: Path, base: str | None) -> dict[str, Any]:
+    found = {"name": checkout.name, **dict.fromkeys(("branch", "commit", "dirty", "changes", "ahead", "error"))}
+    try:
+        # Without this, git would answer for whichever repo holds the workspace.
+        if not git.admin_folder(checkout):
+            raise WerkmeisterError(f"{checkout} is not a git checkout any more. Bring the feature up again.")
+        return found | _state(checkout, base)
+    except WerkmeisterError as error:
+        return found | {"error": str(error)}
+
+
+def of(home: Home, feature: Feature) -> list[dict[str, Any]]:
+    """Those in its workspace, and those that should be."""
+    asked = set(features.record(home, feature.slug).get("sources", ()))
+    with attempting(f"list {feature.workspace}"):
+        there = {path.parent.name for path in feature.workspace.glob("*/.git")}
+    base = feature.intent.base if feature.intent else None
+    return in_parallel(lambda name: _repo(feature.workspace / name, base), sorted(asked | there))
+
+
+def cells(repo: Mapping[str, Any]) -> tuple[str, str, str, str]:
+    """Its name, branch, commits ahead and changes, for a table."""
+    if repo["error"]:
+        return repo["name"], "?", "?", "?"
+    branch = repo["branch"] or f"detached at {repo['commit'][:8]}"
+    ahead = "?" if repo["ahead"] is None else str(repo["ahead"])
+    return repo["name"], branch, ahead, f"{repo['changes']} uncommitted" if repo["dirty"] else "none"

@@ -1,0 +1,147 @@
+"""What a feature was asked to be, as its workspace's `.werkmeister/workspace.yml` remembers it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from werkmeister.base import names, rendering
+from werkmeister.base.documents import loading, parsing
+from werkmeister.base.documents.schemas import VERSION, choice, flag, integer, mapping, text, texts, variables
+from werkmeister.base.errors import InputError, suggest
+from werkmeister.base.runs import Run
+from werkmeister.model.places import FOLDERS
+from werkmeister.model.registry_schema import OLDER, RUNTIMES
+from werkmeister.model.work_types import PHASES
+
+SCHEMA = mapping(
+    "What one feature is made of.",
+    version=VERSION,
+    feature=text("The feature's name, which is also its branch."),
+    home=text("The home that runs it."),
+    repos=texts("Its repos: names under `paths.repos_root`, or paths."),
+    services=texts("The services that it runs. By default, all of its repos' own."),
+    base=text("What a new branch starts from. By default, each repo's default branch."),
+    runtime=choice("Where its services run, whatever their fragments say.", *RUNTIMES),
+    standalone=flag("Run on the shared checkouts, with no worktrees."),
+    work_type=choice("The kind of work.", *PHASES, default="feature"),
+    context_strategy=choice("How an agent gets its context.", "jit", "icm", default="jit"),
+    issue_id=text("Its ticket. By default, read from the name."),
+    pr=integer("Its pull request.", minimum=1),
+    pr_repo=text("The repo of that pull request."),
+    task=text("A title for the work."),
+    description=text("A note for people."),
+    starting_prompt=text("The work, in full."),
+    env_vars=variables("Variables for all of its services. They win over the registry's."),
+    **OLDER,
+)
+
+
+@dataclass(frozen=True)
+class Intent:
+    feature: str
+    home: str | None = None
+    repos: Sequence[str] = ()
+    services: Sequence[str] = ()
+    base: str | None = None
+    runtime: str | None = None
+    standalone: bool = False
+    work_type: str = "feature"
+    context_strategy: str = "jit"
+    issue_id: str | None = None
+    pr: int | None = None
+    pr_repo: str | None = None
+    task: str | None = None
+    description: str | None = None
+    starting_prompt: str | None = None
+    env_vars: Mapping[str, str] = field(default_factory=dict)
+
+    def written(self) -> dict[str, Any]:
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in vars(self).items() if value}
+
+
+KEYS = tuple(entry.name for entry in fields(Intent))
+
+
+def path_in(workspace: Path) -> Path:
+    """The file that is there, under either generation's name; else where a new one goes."""
+    candidates = [loading.find(workspace / folder / "workspace.yml") for folder in FOLDERS]
+    return next((path for path in candidates if path.exists()), candidates[0])
+
+
+def from_data(data: Mapping[str, Any]) -> Intent:
+    return Intent(**{key: value for key, value in data.items() if key in KEYS and value is not None})
+
+
+def read(run: Run, workspace: Path) -> Intent | None:
+    document = loading.load(run, path_in(workspace), SCHEMA)
+    if not document.data:
+        return None
+    if not document.data.get("feature"):
+        raise InputError(f"{document.where('feature')} is missing. Set it to the feature's name.")
+    return from_data(document.data)
+
+
+def write(run: Run, workspace: Path, intent: Intent) -> None:
+    """Write the file if its meaning differs, so that a user's comments last as long as they can."""
+    current, path = read(run.preview(), workspace), path_in(workspace)
+    target = path if path.parent.name == FOLDERS[0] else workspace / FOLDERS[0] / "workspace.yml"
+    if current and current.written() == intent.written() and path == target:
+        return
+    # Keys that we do not know are still somebody's.
+    written = parsing.parse(loading.read(path) or b"", str(path))[0] if current else {}
+    others = {key: value for key, value in written.items() if key not in (*KEYS, "version")}
+    run.write(target, rendering.to_yaml({"version": 1, **intent.written(), **others}) + "\n")
+
+
+def as_list(value: object, key: str) -> list[str]:
+    """A list, or text with commas, as the command line gives it."""
+    items = value if isinstance(value, list | tuple) else str(value).strip().strip("[]").split(",")
+    if isinstance(value, Mapping) or any(isinstance(item, list | Mapping) for item in items):
+        raise InputError(f'"{key}" must be a list of names, or names with commas between them.')
+    return list(dict.fromkeys(filter(None, (str(item).strip().strip("\"'") for item in items))))
+
+
+def as_bool(value: object, key: str) -> bool:
+    from werkmeister.base.documents.validation import as_flag
+
+    if (answer := value if isinstance(value, bool) else as_flag(value)) is None:
+        raise InputError(f'"{key}" is "{value}", but must be true or false.')
+    return answer
+
+
+def _normalised(key: str, value: Any) -> Any:
+    rule = SCHEMA["properties"][key]
+    if rule["type"] == "array":
+        return as_list(value, key)
+    if rule["type"] == "boolean":
+        return as_bool(value, key)
+    if isinstance(value, list | Mapping):
+        raise InputError(f'"{key}" must be text, but was read as a list or a map. Put it in quotes.')
+    if value == "":
+        return rule.get("default")
+    if rule["type"] == "integer":
+        number = str(value).strip().removeprefix("#")
+        if not (number.isascii() and number.isdigit() and int(number)):
+            raise InputError(f'"{key}" is "{value}", but must be a number, such as 42.')
+        return int(number)
+    if "enum" not in rule:
+        return str(value)
+    if (chosen := str(value).strip().lower()) not in rule["enum"]:
+        raise InputError(f'"{key}" is "{value}", which is not one of its choices. {suggest(chosen, rule["enum"])}')
+    return chosen
+
+
+def updated(remembered: Intent, given: Mapping[str, Any]) -> Intent:
+    """Lay the values of one run over what is remembered. None leaves a value alone, and "" forgets it."""
+    asked = {key: value for key, value in given.items() if key in KEYS[2:] and value is not None}
+    if prompt_file := given.get("starting_prompt_file"):
+        if asked.get("starting_prompt"):
+            raise InputError('Both "starting_prompt" and "starting_prompt_file" are set. Give one.')
+        if (content := loading.read(Path(prompt_file).expanduser())) is None:
+            raise InputError(f'"starting_prompt_file" is {prompt_file}, which does not exist. Check the path.')
+        asked["starting_prompt"] = parsing.decode(content, prompt_file)
+    intent = replace(remembered, **{key: _normalised(key, value) for key, value in asked.items()})
+    return replace(intent, issue_id=intent.issue_id or names.issue_id(intent.feature))

@@ -1,0 +1,132 @@
+"""The registry: every service that a feature could run or reach."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from werkmeister.base.documents.document import Document
+from werkmeister.model.compose import Dotenv, Project
+from werkmeister.model.registry_schema import HTTP_TYPES, TOOL_TYPES
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The places that set an entry's keys, the strongest first."""
+
+    places: Sequence[tuple[Document, str, str]] = ()
+
+    def where(self, *key: object) -> str:
+        for document, section, name in self.places:
+            if key and key[0] in (document.data[section][name] or {}):
+                return document.where(section, name, *key)
+        document, section, name = next(place for place in reversed(self.places) if place[1] != "archetypes")
+        return document.where(section, name, *key)
+
+
+@dataclass(frozen=True)
+class Service:
+    """A service, a setup service or a piece of infrastructure. The fields are the keys of the schema."""
+
+    name: str
+    origin: Origin = field(compare=False)
+    type: str = "api"
+    repo: str | None = None
+    path: str = "."
+    archetype: str | None = None
+    runtime: str | None = None
+    image: str | None = None
+    dockerfile: str | None = None
+    command: str | None = None
+    user: str | None = None
+    environment: Mapping[str, str] = field(default_factory=dict)
+    secrets: Sequence[str] = ()
+    depends_on: Sequence[str] = ()
+    start_timeout: str | None = None
+    node_modules_volume: bool | str = False
+    extra_volumes: Sequence[str] = ()
+    caches: Sequence[str] | None = None
+    install: bool | str | None = None
+    memory_limit: str | None = None
+    memory_reservation: str | None = None
+    cpus: str | None = None
+    internal_port: int | None = None
+    health_endpoint: str = ""
+    health_command: str | None = None
+    url: str | None = None
+    port_offset: int | None = None
+    setup_service: str | None = None
+    inputs: Sequence[str] | None = None
+    test: str | None = None
+    baseline_upstream: str | None = None
+    feature_router: Mapping[str, str] = field(default_factory=dict)
+    k8s_forward_port: int | None = None
+    k8s_forward_name: str | None = None
+    k8s_namespace: str | None = None
+    k8s_service: str | None = None
+    k8s_deployment: str | None = None
+    k8s_pod_prefix: str | None = None
+    k8s_selector: str | None = None
+    k8s_context: str | None = None
+    k8s_timeout: str | None = None
+    allow_shared: Sequence[str] = ()
+    k8s_port: int | None = None
+    k8s_port_name: str | None = None
+    compose: Project | None = None
+    """Not a key: the Compose files that define it."""
+    dotenv: Dotenv | None = None
+    """Not a key: the .env beside the Procfile that defines it."""
+
+    @property
+    def speaks_http(self) -> bool:
+        return self.type in HTTP_TYPES and self.protocol is None
+
+    @property
+    def is_tool(self) -> bool:
+        return self.type in TOOL_TYPES
+
+    @property
+    def has_port(self) -> bool:
+        return self.type in (*HTTP_TYPES, "datastore")
+
+    @property
+    def can_run(self) -> bool:
+        return bool(self.command or self.image or self.dockerfile or self.compose)
+
+    @property
+    def runs_elsewhere(self) -> bool:
+        return bool(self.baseline_upstream or self.k8s_forward_port)
+
+    @property
+    def protocol(self) -> str | None:
+        """ "postgres" or "redis", if the probe, the URL or a datastore's image says so."""
+        hints = [self.health_endpoint.lower(), (self.url or "").partition(":")[0]]
+        if self.type == "datastore":
+            hints.append((self.image or "").rpartition("/")[2].partition(":")[0])
+        for hint in hints:
+            if hint in ("postgres", "postgresql", "postgis", "pgvector", "timescaledb"):
+                return "postgres"
+            if hint in ("redis", "rediss", "valkey"):
+                return "redis"
+        return None
+
+
+@dataclass(frozen=True)
+class Registry:
+    services: Mapping[str, Service]
+    setup_services: Mapping[str, Service]
+    infrastructure: Mapping[str, Service]
+    repos: Mapping[str, Path]
+    """The checkout of each repo that has services."""
+    sections: Mapping[str, Mapping[str, Mapping[str, Any]]]
+    """The merged text of each section, before archetypes are applied."""
+    origins: Mapping[tuple[str, str], Origin]
+    documents: Sequence[Document]
+    k8s_context: str | None = None
+
+    @property
+    def entries(self) -> dict[str, Service]:
+        """What can have an address: infrastructure, and services, which win over it."""
+        return {**self.infrastructure, **self.services}

@@ -1,0 +1,46 @@
+"""A user unit that brings the features back at login. It is only written, and first runs at the next login."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from werkmeister.base import entry_point, rendering
+from werkmeister.base.runs import Run
+
+TEMPLATES = "roles/autostart/templates"
+
+
+def _launchd(run: Run, *, present: bool) -> Path:
+    label = f"com.{run.home.prefix}.up"
+    path = Path.home() / "Library" / "LaunchAgents" / f"{label}.plist"
+    if present:
+        run.write(path, rendering.render(run.asset(f"{TEMPLATES}/agent.plist.j2"), {"label": label, "home": run.home}))
+    else:
+        run.delete(path)
+    return path
+
+
+def _systemd(run: Run, *, present: bool) -> Path:
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "systemd", "user")
+    path = folder / f"{run.home.prefix}.service"
+    # What `systemctl enable` makes. Doing it by hand works over SSH too, where no user manager may be running.
+    link = folder / "default.target.wants" / path.name
+    if not present:
+        run.delete(link)
+        run.delete(path)
+        return path
+    quoted = str(run.home.path).translate(str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%"}))
+    run.render(path, f"{TEMPLATES}/unit.service.j2", {"home": quoted})
+    run.link(link, path)
+    return path
+
+
+def converge(run: Run, *, present: bool) -> dict[str, Any]:
+    if present:
+        entry_point.converge(run)
+    path = (_launchd if sys.platform == "darwin" else _systemd)(run, present=present)
+    said = [f"{path} brings the features back at each login."] if present else []
+    return {"path": str(path), "summary": said}

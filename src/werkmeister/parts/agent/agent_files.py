@@ -1,0 +1,230 @@
+"""The agent part of `up`: every file that a coding agent finds at a workspace's root."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from werkmeister.base import entry_point
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.drivers import git
+from werkmeister.lifecycle import sandboxes, stack_inputs
+from werkmeister.lifecycle.sandboxes import Sandbox
+from werkmeister.model import places, work_types
+from werkmeister.model.intent import Intent
+from werkmeister.model.places import SANDBOX_CONTEXT
+from werkmeister.model.stack import Stack
+from werkmeister.parts import port_slot as slots
+from werkmeister.parts.agent import agent_settings, pages, sessions, standards_file, testing
+from werkmeister.parts.notes import ledger, reading
+from werkmeister.planning import needed_forwards
+from werkmeister.planning.addresses import SHORTHANDS
+from werkmeister.sources.checkouts import Checkout
+
+_SKILLS = {f".claude/skills/{name}/SKILL.md": f"skills/{name}" for name in ("sb-research", "sb-implement", "sb-pr")}
+_BLOCKS = {"AGENTS.md": "agents", "CLAUDE.md": "claude"}
+_FIRST_HANDOFF = "start"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What the files are about."""
+
+    root: Path
+    intent: Intent
+    repos: Mapping[str, Checkout]
+    stack: Stack | None = None
+    """None for a folder that has not been brought up."""
+    shared: Sequence[str] = ()
+    """The stores that other features use too."""
+
+
+def _shared(sandbox: Sandbox) -> list[str]:
+    """Those behind a forward, and those that the feature leaves to their baseline."""
+    elsewhere = (each for name, each in sandbox.registry.entries.items() if name not in sandbox.selection.everything)
+    baselines = [each.name for each in elsewhere if each.baseline_upstream and needed_forwards.is_store(each)]
+    return [
+        *(f"{each.name} (127.0.0.1:{each.port})" for each in needed_forwards.of(sandbox) if each.shared),
+        *baselines,
+    ]
+
+
+def subject_of(sandbox: Sandbox, stack: Stack | None) -> Subject:
+    return Subject(sandbox.feature.workspace, sandbox.intent, sandbox.checkouts, stack, _shared(sandbox))
+
+
+def _is_here(root: Path, name: str) -> bool:
+    """Whether a file would land at the root itself. Through a link, it could change a repo or the user's dotfiles."""
+    first = root / name.partition("/")[0]
+    return os.path.realpath(root / name) == f"{os.path.realpath(root)}/{name}" and not git.admin_folder(first)
+
+
+def _may_write(run: Run, root: Path, name: str) -> bool:
+    if _is_here(root, name):
+        return True
+    if not any(os.path.realpath(root / name) == f"{os.path.realpath(root)}/{other}" for other in _BLOCKS):
+        run.warn(f"{root / name} leads into a repo or out of the workspace, so it is left alone.")
+    return False
+
+
+def _invocation(home: Home) -> str:
+    """A way to run the command that depends on neither PATH nor the current folder."""
+    is_usual = home.path == Path(os.path.realpath(os.path.expanduser("~/.werkmeister")))
+    return ("" if is_usual else f"WERKMEISTER_HOME={shlex.quote(str(home.path))} ") + shlex.quote(str(home.command))
+
+
+def _stores(variables: Mapping[str, str], *, private: bool) -> dict[str, str]:
+    """A password from a repo's .env stays out of a file that anyone may read."""
+    urls = {key: variables[key] for key in SHORTHANDS.values() if key in variables}
+    return {key: re.sub(r"(://[^/@:]*):[^/]*@", r"\1:PASSWORD@", url) for key, url in urls.items()} if private else urls
+
+
+def _sandbox(subject: Subject) -> dict[str, Any]:
+    stack = subject.stack
+    if stack is None:
+        return {"slot": None}
+    services = [
+        {"name": unit.name, "runtime": unit.runtime, "url": unit.shown_url, "port": unit.port}
+        for unit in stack.services
+    ]
+    tests = [
+        {
+            "name": unit.name,
+            "runtime": unit.runtime,
+            "script": testing.script(unit),
+            "stores": _stores(unit.environment, private=stack.private),
+        }
+        for unit in testing.tested(stack)
+    ]
+    return {
+        "slot": stack.slot,
+        "services": services,
+        "tests": tests,
+        "stores": _stores(stack.variables, private=stack.private),
+        "shared": list(subject.shared),
+    }
+
+
+def _work(subject: Subject, standards: Mapping[str, Any]) -> dict[str, Any]:
+    intent = subject.intent
+    note = work_types.GATE_NOTES.get(intent.work_type)
+    return {
+        "work_type": intent.work_type,
+        "phases": work_types.PHASES[intent.work_type],
+        "note": note,
+        "needs": note and work_types.NEEDS[note],
+        "record": work_types.RECORDS[note or "finding"],
+        "is_gated": bool(note and not intent.pr and standards["phase_gate"]["enabled"]),
+    }
+
+
+def _first_handoff(root: Path) -> Path | None:
+    """The note that we began the ledger with, if it is there."""
+    ours = (root / path for path in reading.paths(root) if path.endswith(f"-handoff-{_FIRST_HANDOFF}.md"))
+    return next(ours, None)
+
+
+def _hand_over(run: Run, root: Path, context: Mapping[str, Any]) -> None:
+    with nullcontext() if run.check else ledger.locked(root):
+        path = _first_handoff(root)
+        if path or not any(places.named_type(note) == "handoff" for note in places.notes(str(root))):
+            pages.offer(run, path or ledger.next_path(root, "handoff", _FIRST_HANDOFF), "handoff", context)
+
+
+def _clear_stages(run: Run, root: Path, wanted: Sequence[Path]) -> None:
+    """Those of another work type or strategy. What the agent put there stays."""
+    if not wanted:
+        pages.withdraw(run, root / "BRIEF.md")
+    for page in root.glob("stages/*/CONTEXT.md"):
+        if page.parent not in wanted:
+            pages.withdraw(run, page)
+            if not run.check and not page.exists():
+                pages.prune(root, page.parent / "output")
+
+
+def _stages(run: Run, subject: Subject, context: Mapping[str, Any]) -> None:
+    root, is_staged = subject.root, subject.intent.context_strategy == "icm"
+    names = [f"{place:02}_{phase}" for place, phase in enumerate(context["phases"], 1)] if is_staged else []
+    _clear_stages(run, root, [root / "stages" / name for name in names])
+    if names and _may_write(run, root, "BRIEF.md") and _may_write(run, root, "stages"):
+        pages.offer(run, root / "BRIEF.md", "brief", {**context, "stages": names})
+        for place, name in enumerate(names):
+            pages.offer(
+                run, root / "stages" / name / "CONTEXT.md", "stage", {**context, "stages": names, "place": place}
+            )
+            output = root / "stages" / name / "output"
+            if not output.is_dir() and run.will(f"create {output}"):
+                output.mkdir(parents=True)
+
+
+def apply(run: Run, subject: Subject) -> None:
+    root, intent = subject.root, subject.intent
+    standards = standards_file.merge(run, subject.repos)
+    work = {"feature": intent.feature, **_work(subject, standards)}
+    task = {"task": ledger.one_line(intent.task or ""), "prompt": intent.starting_prompt, "issue_id": intent.issue_id}
+    place = {"command": _invocation(run.home), "strategy": intent.context_strategy}
+    folders = [each.root.name if (root / each.root.name).exists() else name for name, each in subject.repos.items()]
+    entry_point.converge(run)
+    standards_file.write(run, root, standards)
+    pages.write(run, root / SANDBOX_CONTEXT, "sandbox-context", {**work, **place, **_sandbox(subject)})
+    _hand_over(run, root, {**work, **task})
+    _stages(run, subject, {**work, **task, "universal": standards["universal"]})
+    for name, template in _BLOCKS.items():
+        if _may_write(run, root, name):
+            pages.write_block(run, root / name, template, {**work, **place, "repos": folders})
+    for name, template in _SKILLS.items():
+        if _may_write(run, root, name):
+            pages.offer(run, root / name, template, {**work, "issue_id": intent.issue_id, "base": intent.base})
+    if _may_write(run, root, agent_settings.SETTINGS):
+        wanted = ("gate", "context") if intent.context_strategy == "jit" else ("gate",)
+        agent_settings.reconcile(run, root / agent_settings.SETTINGS, agent_settings.hooks(run.home, *wanted))
+    if _may_write(run, root, agent_settings.SERVERS):
+        agent_settings.reconcile(run, root / agent_settings.SERVERS, agent_settings.server(run.home, present=True))
+
+
+def drop(home: Home, root: Path, intent: Intent | None) -> None:
+    """Take out what we generated, so that only the notes and the user's own text are left to archive."""
+    run, own = Run(home), root / places.FOLDERS[0]
+    if own.is_symlink():
+        # It is the folder of another tool's workspace, which keeps it.
+        own.unlink()
+    for path in (root / SANDBOX_CONTEXT, root / sessions.FOLDER, standards_file.generated_file(root)):
+        if path:
+            run.delete(path)
+    first = _first_handoff(root)
+    if first and len(reading.paths(root)) == 1 and not (intent and (intent.starting_prompt or intent.task)):
+        pages.withdraw(run, first)
+    _clear_stages(run, root, [])
+    for name in (name for name in _SKILLS if _is_here(root, name)):
+        pages.withdraw(run, root / name)
+    for name in (name for name in _BLOCKS if _is_here(root, name)):
+        pages.drop_block(run, root / name)
+    for name, edit in {
+        agent_settings.SETTINGS: agent_settings.hooks(home),
+        agent_settings.SERVERS: agent_settings.server(home, present=False),
+    }.items():
+        if _is_here(root, name):
+            agent_settings.reconcile(run, root / name, edit)
+    pages.prune(root, root / ledger.FOLDER, *((root / name).parent for name in _SKILLS))
+
+
+def current(run: Run, name: object) -> Subject:
+    """A feature that exists, with the stack that it has or is about to get."""
+    looking = run.preview()
+    sandbox = sandboxes.resolve(looking, name)
+    has_slot = sandbox.feature.slug in slots.recorded(run.home)
+    return subject_of(sandbox, stack_inputs.plan(looking, sandbox, start=False) if has_slot else None)
+
+
+def converge(run: Run, name: object) -> dict[str, Any]:
+    subject = current(run, name)
+    with run.lock("feature", subject.root.name):
+        apply(run, subject)
+    return {"workspace": str(subject.root)}

@@ -1,0 +1,79 @@
+"""How a service's tests are run: where the service runs, since that is where its dependencies are."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from werkmeister.base import files
+from werkmeister.base.commands import Command
+from werkmeister.base.errors import InputError
+from werkmeister.model.stack import Stack, Unit
+from werkmeister.parts.stack import shells
+from werkmeister.parts.stack.live import LiveStack
+
+# A file, what it must hold, and the command that this implies.
+_USUAL = (
+    ("Makefile", "\ntest:", "make test"),
+    ("package.json", '"test":', "npm test"),
+    ("pytest.ini", "", "python3 -m pytest"),
+    ("pyproject.toml", "pytest", "python3 -m pytest"),
+    ("Cargo.toml", "", "cargo test"),
+    ("go.mod", "", "go test ./..."),
+)
+_BY_LOCK_FILE = {
+    "npm test": {
+        "pnpm-lock.yaml": "pnpm test",
+        "yarn.lock": "yarn test",
+        "bun.lock": "bun run test",
+        "bun.lockb": "bun run test",
+    },
+    "python3 -m pytest": {"uv.lock": "uv run pytest", "poetry.lock": "poetry run pytest"},
+}
+
+
+def script(unit: Unit) -> str | None:
+    """Its `test`, or else the usual command of the tool whose file is in its folder."""
+    if unit.test or not (unit.repo and (unit.command or unit.role == "tool")):
+        return unit.test and unit.test.strip()
+    if unit.role == "setup" or unit.type == "datastore":
+        return None
+    folder = Path(unit.root, unit.path)
+    for name, mark, usual in _USUAL:
+        if (folder / name).is_file() and mark in f"\n{files.read_text(folder / name)}":
+            locks = _BY_LOCK_FILE.get(usual, {}).items()
+            found = (other for lock, other in locks if (folder / lock).exists() or Path(unit.root, lock).exists())
+            return ("" if folder == Path(unit.root) else f"cd {shlex.quote(unit.path)} && ") + next(found, usual)
+    return None
+
+
+def tested(stack: Stack) -> list[Unit]:
+    """Of services that share their tests, such as a server and its worker, the first."""
+    found: dict[object, Unit] = {}
+    for unit in stack.units.values():
+        if text := script(unit):
+            found.setdefault(unit.name if unit.test else (unit.root, text), unit)
+    return list(found.values())
+
+
+def choose(live: LiveStack, names: Sequence[str]) -> list[Unit]:
+    """The named services, or else all that have tests."""
+    units = [live.unit(name) for name in names] or tested(live.stack)
+    if untested := [unit.name for unit in units if not script(unit)] if units else [f"{live.stack.name}'s services"]:
+        raise InputError(
+            f"No test command is known for {', '.join(untested)}. "
+            'Give the service a "test" in its repo\'s .werkmeister/services.yaml, and bring the feature up.'
+        )
+    return units
+
+
+def command(
+    live: LiveStack, unit: Unit, arguments: Sequence[str], *, at_terminal: bool = False, wrapper: Sequence[str] = ()
+) -> Command:
+    """`wrapper` runs the tests, and is run where they are."""
+    text = script(unit) or ""
+    if arguments and '"$@"' not in text:
+        # npm would take them for its own.
+        text += ' -- "$@"' if text.endswith("npm test") and not text.endswith("pnpm test") else ' "$@"'
+    return shells.in_service(live, unit, [*wrapper, "sh", "-c", text, unit.name, *arguments], at_terminal=at_terminal)

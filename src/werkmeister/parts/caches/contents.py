@@ -1,0 +1,90 @@
+"""Running a shell script in a store: on the host for a folder, and in a short-lived container for a volume."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from werkmeister.base.commands import Command, output
+from werkmeister.base.errors import UnavailableError, WerkmeisterError
+from werkmeister.base.runs import Run
+from werkmeister.drivers.containers import docker as daemon
+from werkmeister.drivers.containers import labels
+from werkmeister.drivers.containers.docker import Docker
+from werkmeister.records.cache_stores import ROLE, Store
+
+_ANY_IMAGE = "busybox:stable"
+_TIMEOUT = 3600
+
+
+def exists(store: Store) -> bool:
+    if store.kind == "volume":
+        return daemon.connect().get(f"/volumes/{store.location}") is not None
+    return os.path.isdir(store.location)
+
+
+def _image(docker: Docker, wanted: Sequence[str], *, pull: bool) -> str:
+    if found := next((name for name in wanted if docker.image(name) is not None), None):
+        return found
+    if not pull:
+        raise UnavailableError(f"Docker has no image with which to look into it. Pull {wanted[-1]}.")
+    with docker.to(f"pull {wanted[-1]}") as sdk:
+        sdk.pull(wanted[-1])
+    return wanted[-1]
+
+
+def in_container(
+    run: Run,
+    store: Store,
+    action: str,
+    script: Sequence[str],
+    *,
+    own: Mapping[str, str] | None = None,
+    read_only: bool = False,
+) -> str:
+    """`own` is the environment of the cache's own command, which runs as the cache's user and in its image."""
+    docker, cache = daemon.connect(), store.cache
+    fitting = [cache.image or store.image] if own is not None else [store.image, cache.image, _ANY_IMAGE]
+    image = _image(docker, [name for name in fitting if name] or [_ANY_IMAGE], pull=not (read_only or run.check))
+    mount = {"Type": "bind", "Source": store.location, "Target": cache.path, "ReadOnly": read_only}
+    if store.kind == "volume":
+        mount |= {"Type": "volume", "VolumeOptions": {"NoCopy": True}}
+    with docker.to(action) as sdk:
+        container = sdk.create_container(
+            image,
+            entrypoint=["sh", "-c", *script],
+            user="0" if own is None else store.user,
+            working_dir=cache.path,
+            environment={"HOME": "/tmp", **(own or {})},
+            labels={**labels.of(run.home), labels.ROLE: ROLE},
+            host_config={"Mounts": [mount], "NetworkMode": "none", "LogConfig": {"Type": "json-file"}},
+        )["Id"]
+        try:
+            sdk.start(container)
+            if code := sdk.wait(container, timeout=_TIMEOUT)["StatusCode"]:
+                said = sdk.logs(container, tail=15).decode(errors="replace").strip()
+                raise WerkmeisterError(f"Could not {action}: {said or f'exit code {code}'}")
+            return str(sdk.logs(container, stderr=False).decode(errors="replace"))
+        finally:
+            sdk.remove_container(container, v=True, force=True)
+
+
+def shell(run: Run, store: Store, action: str, script: Sequence[str], *, read_only: bool = False) -> str:
+    """`script` is the text, then its $0 and its arguments. It starts in the store, and may use only POSIX tools."""
+    if store.kind == "volume":
+        return in_container(run, store, action, script, read_only=read_only)
+    return output(Command(["/bin/sh", "-c", *script], Path(store.location)), action, timeout=_TIMEOUT)
+
+
+def own_command(run: Run, store: Store, action: str, command: str) -> None:
+    cache = store.cache
+    is_contained = store.kind == "volume" or (store.kind == "host" and bool(cache.image))
+    place = cache.path if is_contained else store.location
+    env = {key: cache.placed(value, place).replace("{client}", "host") for key, value in cache.env.items()}
+    if is_contained:
+        in_container(run, store, action, [cache.placed(command, place)], own=env)
+    else:
+        # The command starts in the folder, and "." is safe in any quoting, which the folder's own path is not.
+        script = ["/bin/sh", "-c", cache.placed(command, ".")]
+        output(Command(script, Path(place), {**os.environ, **env}), action, timeout=_TIMEOUT)

@@ -1,0 +1,120 @@
+"""Pruning and resetting caches."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any
+
+from werkmeister.base import events, files
+from werkmeister.base.documents import formats
+from werkmeister.base.errors import UnavailableError, WerkmeisterError
+from werkmeister.base.runs import Change, Run
+from werkmeister.base.tables import amount, columns
+from werkmeister.parts.caches import contents, guards, provision, report, sizes
+from werkmeister.records import cache_stores
+from werkmeister.records.cache_stores import Store
+
+# Go's modules are read-only, folders included. A link is deleted, and never followed.
+_DELETE = 'rm -rf "$e" 2>/dev/null || { chmod -R u+w "$e"; rm -rf "$e"; } || exit'
+_RESET = f'for e in ./* ./.[!.]* ./..?*; do [ "$e" = ./.keep ] || {{ {_DELETE}; }}; done'
+# Its $0 is the moment, and its arguments are find's. BusyBox's find drops an `-exec +` in parentheses.
+_AGED = """limit=$(mktemp) || exit; export limit; trap 'rm -f "$limit"' EXIT
+TZ=UTC0 touch -t "$0" "$limit" || exit
+find . -path . -o "$@" -o -type f ! -newer "$limit" {action}"""
+_IF_ALL_OLD = 'for e; do [ -n "$(find "$e" -newer "$limit" | head -n 1)" ] || [ -L "$e" ] || {{ {action}; }}; done'
+
+
+def _aged(store: Store, *, delete: bool) -> list[str]:
+    """A script that deletes, or else lists, what is older than max_age."""
+    cache = store.cache
+    moment = time.gmtime(max(0, time.time() - formats.seconds(cache.max_age or "")))
+    arguments = ["-path", "./.keep"]
+    for pattern in cache.keep:
+        arguments += ["-o", "-path", f"./{os.path.normpath(pattern)}", "-prune"]
+    if_all_old = ["-exec", "sh", "-c", _IF_ALL_OLD.format(action=_DELETE if delete else 'echo "$e"'), "sh", "{}", "+"]
+    for pattern in cache.whole:
+        arguments += ["-o", "-path", f"./{os.path.normpath(pattern)}", "-prune", *if_all_old]
+    script = _AGED.format(action="-exec rm -f {} +" if delete else "-print")
+    return [script if delete else f"{script} | head -n 1", time.strftime("%Y%m%d%H%M.%S", moment), *arguments]
+
+
+def _delete(run: Run, store: Store, *, reset: bool) -> str | None:
+    """What was or would be done, if anything."""
+    cache, action = store.cache, f"{'reset' if reset else 'prune'} {store.title}"
+    if (
+        not reset
+        and cache.max_age
+        and not contents.shell(run, store, action, _aged(store, delete=False), read_only=True)
+    ):
+        return None
+    if not run.check:
+        events.progress(action)
+        if cache.prune and not reset:
+            contents.own_command(run, store, action, cache.prune)
+        else:
+            contents.shell(run, store, action, [_RESET] if reset else _aged(store, delete=True))
+    return action
+
+
+def _note_emptied(run: Run, store: Store, *, reset: bool) -> None:
+    files.write_text(
+        cache_stores.emptied_path(run.home, store.cache.name), files.state_text({"at": time.time()}), 0o600
+    )
+    path = cache_stores.record_path(run.home, store)
+    if reset and (kept := files.read_state_or_empty(path)):
+        files.write_text(path, files.state_text({**kept, "since": int(time.time())}), 0o600)
+    provision.link_settings(run, store)
+
+
+def _prune(run: Run, store: Store, *, reset: bool) -> dict[str, Any]:
+    cache = store.cache
+    row = {"name": cache.name, "kind": store.kind, "location": store.location, "freed": 0}
+    if not (reset or cache.max_age or cache.prune):
+        return {**row, "outcome": "has no max_age and no prune command"}
+    with run.lock("cache", store.key):
+        if run.check:
+            action = _delete(run, store, reset=reset)
+            outcome = ("would be reset" if reset else "would be pruned") if action else "has nothing to prune"
+        else:
+            before = _measured(run, store)
+            action = _delete(run, store, reset=reset)
+            after = sizes.measure(run, store) if action else before
+            # A command that found nothing to do has changed nothing.
+            if cache.prune and not reset and (before.size, before.files) == (after.size, after.files):
+                action = None
+            if action:
+                _note_emptied(run, store, reset=reset)
+            row["freed"] = freed = max(0, before.size - after.size)
+            done = f"freed {amount(freed)}" if action else "has nothing to prune"
+            outcome = f"{done}, holds {amount(after.size)}"
+    run.changes += [Change(action)] if action else []
+    return {**row, "outcome": outcome}
+
+
+def _measured(run: Run, store: Store) -> sizes.Size:
+    try:
+        return sizes.measure(run, store)
+    except UnavailableError:
+        # Measuring alone never pulls an image, and this does.
+        contents.shell(run, store, f"open {store.title}", [":"])
+        return sizes.measure(run, store)
+
+
+def converge(run: Run, name: str | None, *, reset: bool, force: bool) -> dict[str, Any]:
+    """Every store is checked before any is touched, and one that fails does not stop the others."""
+    registry = report.registry_of(run)
+    found = [store for store in report.declared(run, registry, name) if contents.exists(store)]
+    found = [store for store in found if guards.is_safe(run, registry, store, named=name is not None)]
+    if reset and not force:
+        guards.refuse_in_use(run, found)
+    rows, failures = [], []
+    for store in found:
+        try:
+            rows.append(_prune(run, store, reset=reset))
+        except WerkmeisterError as error:
+            failures.append(error)
+    if failures:
+        raise type(failures[0])("\n".join(map(str, failures)))
+    table = columns([(row["name"], row["outcome"], row["location"]) for row in rows])
+    return {"caches": rows, "summary": table or [f"There is nothing to {'reset' if reset else 'prune'}."]}

@@ -1,0 +1,116 @@
+"""The caches that a home has, with their size and age."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from werkmeister.base import files
+from werkmeister.base import settings as home_settings
+from werkmeister.base.clock import in_parallel
+from werkmeister.base.errors import InputError, WerkmeisterError, suggest
+from werkmeister.base.runs import Run
+from werkmeister.base.tables import amount, columns
+from werkmeister.model.registry import Registry
+from werkmeister.parts.caches import contents, sizes
+from werkmeister.planning.caches import catalog
+from werkmeister.records import cache_stores, features, stack_records
+from werkmeister.records.cache_stores import Store
+from werkmeister.sources import fragments, merging
+
+HEADINGS = ("CACHE", "SIZE", "AGE", "LAST WRITE", "IN USE BY", "WHERE")
+_AS_OF = 600
+
+
+def registry_of(run: Run) -> Registry:
+    settings = home_settings.load(run)
+    return merging.merge(run, settings, fragments.gather(run, settings))
+
+
+def declared(run: Run, registry: Registry, name: str | None) -> list[Store]:
+    """The stores of one cache or of all, under the registry's present rules where it has any for them."""
+    caches, written = catalog.of(registry), registry.sections["caches"]
+    found = [
+        replace(store, cache=caches[store.cache.name]) if store.cache.name in written else store
+        for store in cache_stores.recorded(run.home)
+    ]
+    unused = (cache_stores.folder_for(run.home, cache) for cache in caches.values() if cache.host)
+    found += [store for store in unused if store.key not in {each.key for each in found}]
+    known = {*caches, *(store.cache.name for store in found)}
+    if name is not None and name not in known:
+        raise InputError(f'There is no cache "{name}". {suggest(name, known)}')
+    return [store for store in found if name in (None, store.cache.name)]
+
+
+def users(run: Run, found: Sequence[Store]) -> dict[str, list[str]]:
+    """The features that are up with each store, by its key."""
+    slugs = sorted(features.traces(run.home)) if found else []
+    stacks = [
+        stack_records.stack(run.home, slug) for slug in slugs if stack_records.facts(run.home, slug).wanted != "stopped"
+    ]
+    return {store.key: [each.name for each in stacks if each and sizes.is_used_by(store, each)] for store in found}
+
+
+def _row(run: Run, store: Store, used_by: list[str], *, measure: bool) -> dict[str, Any] | None:
+    size, problem, now = sizes.glance(run.home, store), None, int(time.time())
+    try:
+        if not contents.exists(store):
+            return None
+        size = sizes.measure(run, store) if measure else size
+    except WerkmeisterError as error:
+        problem = str(error)
+    since = files.read_state_or_empty(cache_stores.record_path(run.home, store)).get("since")
+    return {
+        "name": store.cache.name,
+        "kind": store.kind,
+        "location": store.location,
+        "size": size and size.size,
+        "files": size and size.files,
+        "age": since and max(0, now - since),
+        "idle": max(0, now - size.written) if size and size.written else None,
+        "measured": size and max(0, now - size.measured),
+        "max_age": store.cache.max_age,
+        "prune": store.cache.prune,
+        "used_by": used_by,
+        "error": problem,
+    }
+
+
+def listing(run: Run, name: str | None = None, *, measure: bool = False) -> list[dict[str, Any]]:
+    """One row for each volume and folder. Sizes are bytes, and times are seconds ago.
+
+    Unless it is to `measure` or to find one `name`, it reads no registry and walks nothing big.
+    """
+    found = declared(run, registry_of(run), name) if measure or name else cache_stores.recorded(run.home)
+    used_by = users(run, found)
+    rows = in_parallel(lambda store: _row(run, store, used_by[store.key], measure=measure), found)
+    return sorted(filter(None, rows), key=lambda row: (row["name"], row["location"]))
+
+
+def _span(seconds: int) -> str:
+    unit, length = next((each for each in (("d", 86400), ("h", 3600), ("m", 60)) if seconds >= each[1]), ("s", 1))
+    return f"{seconds // length}{unit}"
+
+
+def _cells(row: Mapping[str, Any]) -> tuple[str, ...]:
+    size = "not measured" if row["size"] is None else amount(row["size"])
+    return (
+        row["name"],
+        f"{size} ({_span(row['measured'])} ago)" if (row["measured"] or 0) > _AS_OF else size,
+        "-" if row["age"] is None else _span(row["age"]),
+        "-" if row["idle"] is None else f"{_span(row['idle'])} ago",
+        ", ".join(row["used_by"]) or "-",
+        f"volume {row['location']}" if row["kind"] == "volume" else row["location"],
+    )
+
+
+def table(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """No lines for no rows."""
+    problems = dict.fromkeys(f"{row['name']}: {row['error']}" for row in rows if row["error"])
+    return [*columns([HEADINGS, *map(_cells, rows)]), *problems] if rows else []
+
+
+def lines(rows: Sequence[Mapping[str, Any]], name: str | None) -> list[str]:
+    return table(rows) or [f"No feature has used {f'the {name} cache' if name else 'a cache'} yet."]

@@ -1,0 +1,97 @@
+"""How much a store holds. Measuring a big one is slow, so the last answer is kept for `status`."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from werkmeister.base import files
+from werkmeister.base.clock import in_parallel
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.model.stack import Stack
+from werkmeister.parts.caches import contents
+from werkmeister.records import cache_stores
+from werkmeister.records.cache_stores import Store
+
+_GLANCE = 300
+"""The most names that a look at a folder may cost."""
+_QUICK = 3
+_STALE = 24 * 3600
+_SUM = """find . -type f ! -path ./.keep -exec stat -c '%s %Y' {} + 2>/dev/null |
+awk '{ size += $1; if ($2 > last) last = $2 } END { printf "%.0f %.0f %.0f", size, NR, last }'"""
+
+
+@dataclass(frozen=True)
+class Size:
+    size: int
+    files: int
+    written: int
+    """The time of its newest file, or 0."""
+    measured: int
+    took: float = 0
+
+
+def _path(home: Home, store: Store) -> Path:
+    return home.state(f"caches/sizes/{store.key}")
+
+
+def _walk(folder: str, limit: float) -> Size | None:
+    size = count = written = seen = 0
+    folders = [folder]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if (seen := seen + 1) > limit:
+                    return None
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                elif entry.is_file(follow_symlinks=False):
+                    with suppress(FileNotFoundError):
+                        facts = entry.stat()
+                        size, count, written = size + facts.st_size, count + 1, max(written, int(facts.st_mtime))
+    return Size(size, count, written, int(time.time()))
+
+
+def _kept(home: Home, store: Store) -> Size | None:
+    state = files.read_state_or_empty(_path(home, store))
+    return Size(**state) if state else None
+
+
+def glance(home: Home, store: Store) -> Size | None:
+    """A small folder as it is now, and anything else as it was last measured."""
+    return (_walk(store.location, _GLANCE) if store.kind != "volume" else None) or _kept(home, store)
+
+
+def measure(run: Run, store: Store) -> Size:
+    """The answer is kept unless this is check mode. That is no change to the machine."""
+    started = time.monotonic()
+    if walked := None if store.kind == "volume" else _walk(store.location, float("inf")):
+        figures = [walked.size, walked.files, walked.written]
+    else:
+        figures = list(map(int, contents.shell(run, store, f"measure {store.title}", [_SUM], read_only=True).split()))
+    size = Size(figures[0], figures[1], figures[2], int(time.time()), time.monotonic() - started)
+    if not run.check:
+        files.write_text(_path(run.home, store), files.state_text(vars(size)), 0o600)
+    return size
+
+
+def is_used_by(store: Store, stack: Stack) -> bool:
+    return store.location in stack.shared_volumes or store.location in stack.folders
+
+
+def refresh(run: Run, stack: Stack, *, filled: bool) -> None:
+    """After a start. `filled` is whether a setup service ran. A big store delays one start a day."""
+
+    def update(store: Store) -> None:
+        kept = _kept(run.home, store)
+        if kept is None or (filled and kept.took < _QUICK) or time.time() - kept.measured > _STALE:
+            with suppress(WerkmeisterError):
+                measure(run, store)
+
+    if not run.check:
+        in_parallel(update, [store for store in cache_stores.recorded(run.home) if is_used_by(store, stack)])

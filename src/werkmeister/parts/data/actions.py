@@ -1,0 +1,137 @@
+"""Saving, restoring, deleting and listing snapshots, each with the lines that tell of it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from werkmeister.base import events
+from werkmeister.base import settings as home_settings
+from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError
+from werkmeister.base.runs import Run
+from werkmeister.base.tables import amount, columns
+from werkmeister.parts.data import fit, recovery, store, transfers, writers
+from werkmeister.parts.data.data import Data
+from werkmeister.parts.data.store import Snapshot
+from werkmeister.records import data_parts, features, journal, stack_records
+from werkmeister.records.data_parts import Part, Reader
+from werkmeister.records.features import Feature
+
+
+def _feature(run: Run, name: object) -> Feature:
+    return features.existing(run, home_settings.load(run), name)
+
+
+def _new_name(run: Run, feature: Feature) -> str:
+    stem, taken = f"{feature.slug}-{time.strftime('%Y%m%d-%H%M%S')}", store.names(run.home)
+    return next(name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 2))) if name not in taken)
+
+
+def save(run: Run, feature_name: object, given: object, *, force: bool) -> dict[str, Any]:
+    feature = _feature(run, feature_name)
+    name = _new_name(run, feature) if given in (None, "") else store.checked_name(given)
+    if name in store.names(run.home) and not force:
+        owner = store.describe(run.home, name)["feature"]
+        if owner != feature.name:
+            what = f"holds the data of {owner}" if owner else "exists, and cannot be read"
+            raise RefusedError(f'The snapshot "{name}" {what}. Choose another name, or force the save.')
+    with run.lock("feature", feature.slug):
+        run.warn(*recovery.finish(run, feature.slug))
+        stack, data = stack_records.applied(run.home, feature.slug, feature.name), Data(run, feature.slug)
+        if not data.parts():
+            raise InputError(
+                f"{feature.name} has no data to save: no volume, and nothing in a service's $WERKMEISTER_DATA_DIR."
+            )
+        data.refuse_other_users(replacing=False)
+        if not run.will(f"save the snapshot {name}"):
+            return {"name": name, "summary": [f"A run would save the data of {feature.name} as the snapshot {name}."]}
+        draft = journal.copies(run.home, feature.slug)
+        with transfers.journalled(run, feature, "Nothing was saved.") as entry:
+            kept = data.keep(transfers.hold_still(run, feature, entry), draft)
+            created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            problems = writers.bring_back(run, feature.slug, entry.ran)
+            data_parts.flush(kept, draft)
+            store.publish(run, saved := Snapshot(name, feature.name, created, fit.services(stack), kept), draft)
+    if problems:
+        raise WerkmeisterError(
+            "\n".join([f"The snapshot {name} is saved, but a service did not come back.", *problems])
+        )
+    title = f"Saved the data of {feature.name} as the snapshot {name} ({amount(saved.size)})."
+    return {"name": name, "snapshot": store.describe(run.home, name), "summary": [title]}
+
+
+def opened(run: Run, snapshot: Snapshot, wanted: Sequence[Part]) -> transfers.Source:
+    """A snapshot to fill a feature from. It is read once here, so that damage is found before anything stops."""
+    read = data_parts.reader(store.folder(run.home, snapshot.name))
+    events.progress(f"check the snapshot {snapshot.name}")
+    for part in wanted:
+        for _chunk in read(part):
+            pass
+
+    @contextmanager
+    def held() -> Iterator[tuple[Sequence[Part], Reader]]:
+        with run.lock("snapshot", snapshot.name):
+            yield wanted, read
+
+    return held()
+
+
+def restore(run: Run, feature_name: object, name: object) -> dict[str, Any]:
+    feature, snapshot = _feature(run, feature_name), store.existing(run.home, name)
+    title = f"the snapshot {snapshot.name}"
+    with run.lock("feature", feature.slug):
+        stack = stack_records.applied(run.home, feature.slug, feature.name)
+        wanted = fit.usable(run, title, snapshot.services, snapshot.parts, stack)
+        if not wanted:
+            raise InputError(f"All of {title} is in volumes, and {feature.name} runs no container. Name another.")
+        run.warn(*recovery.finish(run, feature.slug))
+        Data(run, feature.slug).refuse_other_users(replacing=True)
+        source = opened(run, snapshot, wanted)
+        if run.will(f"restore {title}"):
+            transfers.replace(run, feature, source, needs_docker=any(part.kind == "volume" for part in wanted))
+    line = f"A run would give {feature.name}" if run.check else f"{feature.name} now has"
+    summary = [f"{line} the data of {title}, saved from {snapshot.feature} on {_local(snapshot.created)}."]
+    return {"name": snapshot.name, "snapshot": store.describe(run.home, snapshot.name), "summary": summary}
+
+
+def delete(run: Run, given: object) -> dict[str, Any]:
+    name = store.checked_name(given)
+    if not store.delete(run, name):
+        return {"name": name, "summary": [f"Nothing to do. {store.unknown(run.home, name)}"]}
+    return {"name": name, "summary": [f"{'A run would delete' if run.check else 'Deleted'} the snapshot {name}."]}
+
+
+def recover(run: Run, feature_name: object) -> dict[str, Any]:
+    feature = _feature(run, feature_name)
+    with run.lock("feature", feature.slug):
+        if problems := recovery.finish(run, feature.slug):
+            raise WerkmeisterError("\n".join(problems))
+    done = "has an unfinished copy" if run.check else "is whole again"
+    return {"summary": [f"The data of {feature.name} {done if run.changes else 'has no unfinished copy'}."]}
+
+
+def _local(created: str) -> str:
+    from datetime import datetime
+
+    try:
+        return datetime.fromisoformat(created).astimezone().strftime("%Y-%m-%d %H:%M")
+    except ValueError:
+        return created
+
+
+def listed(run: Run, feature_name: object = None) -> dict[str, Any]:
+    """With a name, only those saved from that feature, which need not exist any more."""
+    wanted = None if feature_name in (None, "") else str(feature_name)
+    found = [each for each in store.listing(run) if wanted in (None, each["feature"])]
+    rows = [("SNAPSHOT", "FEATURE", "SAVED", "SIZE", "HOLDS")]
+    for each in found:
+        if each["error"]:
+            rows.append((each["name"], "-", "-", "-", "broken"))
+        else:
+            holds = ", ".join([*each["volumes"], *(f"{name}/" for name in each["folders"])])
+            rows.append((each["name"], each["feature"], _local(each["created"]), amount(each["size"]), holds))
+    errors = [each["error"] for each in found if each["error"]]
+    none = f"There are no snapshots {f'of {wanted}' if wanted else f'in {run.home.path}'} yet."
+    return {"snapshots": found, "summary": [*columns(rows), *([""] if errors else []), *errors] if found else [none]}

@@ -1,0 +1,114 @@
+"""Data folders on the host, to and from tar streams."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from werkmeister.base.errors import WerkmeisterError, attempting
+from werkmeister.records.data_parts import CHUNK, ROOT, Stream, write_sparse
+
+_BLOCK = 512
+
+
+def _walk(path: Path) -> Iterator[Path]:
+    yield path
+    if not path.is_symlink() and path.is_dir():
+        for child in sorted(path.iterdir()):
+            yield from _walk(child)
+
+
+def is_empty(folder: Path) -> bool:
+    try:
+        return not os.listdir(folder)
+    except PermissionError:
+        return False
+
+
+def is_foreign(folder: Path) -> bool:
+    """Whether it holds what a container wrote as another user, which this one could not read or make again."""
+    if os.getuid() == 0:
+        return False
+    with attempting(f"read {folder}"):
+        return any(path.lstat().st_uid != os.getuid() for path in _walk(folder))
+
+
+def pack(folder: Path) -> Stream:
+    """Sockets are left out, since they mean nothing without their server."""
+    import tarfile
+
+    with attempting(f"read {folder}"), tarfile.open(fileobj=io.BytesIO(), mode="w") as archive:
+        for path in _walk(folder):
+            entry = archive.gettarinfo(path, str(ROOT / path.relative_to(folder)))
+            if not entry:
+                continue
+            yield entry.tobuf(tarfile.PAX_FORMAT)
+            if entry.isreg():
+                with path.open("rb") as stream:
+                    yield from iter(partial(stream.read, CHUNK), b"")
+                    if stream.tell() != entry.size:
+                        raise WerkmeisterError(f"{path} changed while it was copied. End what writes to it.")
+                yield bytes(-entry.size % _BLOCK)
+    yield bytes(2 * _BLOCK)
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self.chunks, self.rest = filter(None, chunks), memoryview(b"")
+
+    def readinto(self, buffer: Any) -> int:
+        self.rest = self.rest or memoryview(next(self.chunks, b""))
+        count = min(len(buffer), len(self.rest))
+        buffer[:count], self.rest = self.rest[:count], self.rest[count:]
+        return count
+
+
+def _place(folder: Path, name: str) -> Path:
+    """Where an entry goes. A snapshot can come from anywhere, so no entry may lead outside, even by a link."""
+    top, *below = PurePosixPath(name).parts or ("",)
+    path = folder.joinpath(*below)
+    if top != ROOT or ".." in below or not path.resolve().is_relative_to(folder.resolve()):
+        raise WerkmeisterError(f'The copy of {folder} holds "{name}", which leads outside it.')
+    return path
+
+
+def unpack(chunks: Iterator[bytes], folder: Path) -> None:
+    """Fill a folder that does not exist yet."""
+    import tarfile
+
+    try:
+        with attempting(f"fill {folder}"), tarfile.open(fileobj=_Stream(chunks), mode="r|", bufsize=1 << 16) as archive:
+            made = []
+            for entry in archive:
+                path = _place(folder, entry.name)
+                if entry.isdir():
+                    path.mkdir(mode=0o700, parents=True)
+                elif path == folder:
+                    raise tarfile.ReadError("it does not start with a folder")
+                elif entry.issym():
+                    path.symlink_to(entry.linkname)
+                elif entry.islnk():
+                    os.link(_place(folder, entry.linkname), path)
+                elif entry.isfifo():
+                    os.mkfifo(path)
+                elif content := archive.extractfile(entry):
+                    with path.open("xb") as target:
+                        write_sparse(iter(partial(content.read, CHUNK), b""), target)
+                else:
+                    continue
+                made.append((path, entry))
+            # Last, and from the inside out, since a read-only folder takes no files.
+            for path, entry in reversed(made):
+                if os.getuid() == 0 or entry.gid in os.getgroups():
+                    os.lchown(path, entry.uid if os.getuid() == 0 else -1, entry.gid)
+                os.utime(path, (entry.mtime, entry.mtime), follow_symlinks=False)
+                if not entry.issym() and not entry.islnk():
+                    path.chmod(entry.mode)
+    except tarfile.TarError as error:
+        raise WerkmeisterError(f"Could not fill {folder}, since its copy is damaged: {error}.") from error
+    for _padding in chunks:  # A reader finds damage only at its end.
+        pass

@@ -1,0 +1,105 @@
+"""Stopping the services that write to a feature's data, and bringing back those that ran."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from werkmeister.base import events
+from werkmeister.base.clock import in_parallel
+from werkmeister.base.errors import UnavailableError, WerkmeisterError
+from werkmeister.base.runs import Run
+from werkmeister.drivers.containers import labels
+from werkmeister.model.stack import Unit
+from werkmeister.parts.data.data import Data
+from werkmeister.parts.stack import pausing, readiness, setups
+from werkmeister.parts.stack.live import LiveStack
+from werkmeister.records import stack_records
+
+
+def _live(run: Run, slug: str) -> LiveStack | None:
+    stack = stack_records.stack(run.home, slug)
+    return LiveStack(run, stack) if stack else None
+
+
+def running(run: Run, slug: str, *, with_done: bool) -> dict[str, bool]:
+    """The services that run, and whether each is healthy. `with_done` adds the one-shots that have finished."""
+    if not (live := _live(run, slug)):
+        return {}
+    found = {}
+    for unit, health in zip(live.stack.services, in_parallel(live.health, live.stack.services), strict=True):
+        if health.state == "unknown" and live.facts.wanted == "running":
+            raise UnavailableError(health.reason)
+        if health.presence.state == "running" or (with_done and health.state == "healthy"):
+            found[unit.name] = health.state == "healthy"
+    return found
+
+
+def with_dependants(run: Run, slug: str, names: Collection[str]) -> set[str]:
+    """What needs a store writes through it, and might not survive its absence."""
+    stack, found = stack_records.stack(run.home, slug), set(names)
+    for wave in stack.waves() if stack else ():
+        found |= {unit.name for unit in wave if found.intersection(unit.needs)}
+    return found
+
+
+def stop(run: Run, slug: str, names: Collection[str] | None = None) -> None:
+    """By default, all of the services."""
+    if live := _live(run, slug):
+        contained = Data(run, slug).uses_docker
+        units = (unit for unit in live.stack.services if contained or unit.runtime == "process")
+        due = [unit for unit in units if names is None or unit.name in names]
+        # What is stopped may exit with code 0, which must not read as its work being done.
+        if ending := {unit.name for unit in due if unit.ends}:
+            live.facts.unproven = sorted({*live.facts.unproven, *ending})
+            live.facts.finished = sorted(set(live.facts.finished) - ending)
+            live.save_facts()
+        pausing.halt(live, due)
+
+
+def _start(live: LiveStack, units: list[Unit], ran: Mapping[str, bool]) -> None:
+    def wake(unit: Unit) -> bool:
+        """Start the very containers that ran, if they are still there."""
+        marks = {**live.containers.labels, labels.SERVICE: unit.name}
+        found = live.containers.docker.containers(marks) if unit.runtime == "container" else []
+        replicas = [container for container in found if not container.is_one_off]
+        for container in replicas:
+            with live.containers.docker.to(f"start {unit.name}") as sdk:
+                sdk.start(container.id)
+        return bool(replicas)
+
+    due = [unit for unit in units if live.runtime(unit).presence(unit).state not in ("running", "paused")]
+    if due:
+        events.progress(f"start {', '.join(unit.name for unit in due)} again in {live.stack.name}")
+    rest = [unit for unit, woken in zip(due, in_parallel(wake, due), strict=True) if not woken]
+    for runtime in (live.processes, live.containers):
+        runtime.start([unit for unit in rest if live.runtime(unit) is runtime])
+    awaited = [unit for unit in due if ran[unit.name]]
+    in_parallel(lambda unit: readiness.wait(live, unit), awaited)
+    if awaited:
+        live.facts.unproven = sorted(set(live.facts.unproven) - {unit.name for unit in awaited})
+        live.save_facts()
+
+
+def bring_back(run: Run, slug: str, ran: Mapping[str, bool], *, on_new_data: bool = False) -> list[str]:
+    """Start what ran and no longer does, in order, and return what went wrong.
+
+    On new data, setup services run in their turn, and the first failure ends it. One that needs a service
+    which did not run stays due, for the next `up`.
+    """
+    live = _live(run, slug)
+    if not live or not ran:
+        return []
+    problems: list[str] = []
+    ready = set(ran)
+    for wave in live.stack.waves():
+        try:
+            for unit in wave:
+                if on_new_data and unit.role == "setup" and ready.issuperset(unit.needs):
+                    setups.converge(live, unit, again=False)
+                    ready.add(unit.name)
+            _start(live, [unit for unit in wave if unit.name in ran], ran)
+        except WerkmeisterError as error:
+            problems.append(str(error))
+            if on_new_data:
+                break
+    return problems

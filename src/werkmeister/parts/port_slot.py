@@ -1,0 +1,116 @@
+"""The ledger of which feature holds which slot."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from werkmeister.base import files
+from werkmeister.base.errors import InputError, UnavailableError
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.base.settings import Settings
+from werkmeister.drivers import ports
+from werkmeister.drivers.containers import docker, labels
+from werkmeister.records import features
+from werkmeister.records.features import Feature
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    slot: int
+
+
+def _read(home: Home) -> dict[str, Entry] | None:
+    """None if the ledger is lost or damaged."""
+    with suppress(KeyError, TypeError, AttributeError):
+        return {slug: Entry(**entry) for slug, entry in files.read_state_or_empty(home.state("slots"))["slots"].items()}
+    return None
+
+
+def recorded(home: Home) -> dict[str, Entry]:
+    """The ledger as it is written, by slug."""
+    return _read(home) or {}
+
+
+def _slot_in_workspace(feature: Feature) -> int | None:
+    text = files.read_text(feature.workspace / ".env") or ""
+    match = re.search(r"^(?:export )?(?:WERKMEISTER|SANDBOX)_SLOT=['\"]?([1-9][0-9]{0,4})\b", text, re.MULTILINE)
+    return int(match[1]) if match else None
+
+
+def rebuilt(run: Run, settings: Settings) -> dict[str, Entry]:
+    """The ledger as the workspaces, the home's records and Docker's labels tell it."""
+    claims = []
+    for feature in features.everyone(run.preview(), settings):
+        kept = files.read_state_or_empty(run.home.feature(feature.slug) / "stack.json").get("stack", {})
+        claims.append((feature.slug, feature.name, kept.get("slot") or _slot_in_workspace(feature)))
+    if run.home.path.is_dir():
+        with suppress(UnavailableError):
+            for container in docker.connect().containers(labels.of(run.home)):
+                slug, slot = container.labels.get(labels.FEATURE, ""), container.labels.get(labels.SLOT, "")
+                name = next((name for known, name, _slot in claims if known == slug), slug)
+                claims.append((slug, name, int(slot) if slot.isdigit() else None))
+    entries: dict[str, Entry] = {}
+    for slug, name, number in claims:
+        if number and slug not in entries and all(entry.slot != number for entry in entries.values()):
+            entries[slug] = Entry(name, number)
+    return entries
+
+
+def current(run: Run, settings: Settings) -> dict[str, Entry]:
+    written = _read(run.home)
+    return rebuilt(run, settings) if written is None else written
+
+
+def write(run: Run, entries: Mapping[str, Entry]) -> None:
+    ordered = sorted(entries.items(), key=lambda item: item[1].slot)
+    run.write(run.home.state("slots"), files.state_text({"slots": {slug: vars(entry) for slug, entry in ordered}}))
+
+
+def _free_slot(run: Run, settings: Settings, feature: Feature, entries: Mapping[str, Entry]) -> int:
+    taken = {entry.slot for entry in entries.values()}
+    if (own := _slot_in_workspace(feature)) and own not in taken and own <= settings.slots.count:
+        return own
+    for slot in range(1, settings.slots.count + 1):
+        block = settings.slots.ports(slot)
+        is_the_proxys = settings.http_port in block or settings.https_port in block
+        if slot not in taken and not is_the_proxys and not any(map(ports.is_busy, block)):
+            return slot
+    raise InputError(
+        f"There is no free slot for {feature.name}: of {settings.slots.count}, features hold {len(taken)}, and "
+        f"any others have ports in use. Remove a feature, or raise feature_slots.count in {run.home.path}/ports.yaml."
+    )
+
+
+def reserve(run: Run, settings: Settings, feature: Feature) -> int:
+    with run.lock("ledger"):
+        entries = current(run, settings)
+        if feature.slug not in entries:
+            entries[feature.slug] = Entry(feature.name, _free_slot(run, settings, feature, entries))
+            run.will(f"reserve slot {entries[feature.slug].slot}")
+        write(run, entries)
+    return entries[feature.slug].slot
+
+
+def release(run: Run, feature: Feature) -> None:
+    if feature.slug not in recorded(run.home):
+        return
+    with run.lock("ledger"):
+        entries = recorded(run.home)
+        if entry := entries.pop(feature.slug, None):
+            run.will(f"free slot {entry.slot}")
+            write(run, entries)
+
+
+def converge(run: Run, settings: Settings, feature: Feature, *, present: bool) -> dict[str, Any]:
+    if not present:
+        release(run, feature)
+        return {"slug": feature.slug, "slot": None, "first_port": None, "last_port": None}
+    slot = reserve(run, settings, feature)
+    block = settings.slots.ports(slot)
+    return {"slug": feature.slug, "slot": slot, "first_port": block[0], "last_port": block[-1]}

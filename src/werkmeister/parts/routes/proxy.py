@@ -1,0 +1,165 @@
+"""Adding and dropping one feature's routes. The whole table is made again under the lock, so none is lost."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from werkmeister.base import files, names
+from werkmeister.base import settings as home_settings
+from werkmeister.base.documents.formats import FORMATS
+from werkmeister.base.errors import InputError
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.base.settings import Settings
+from werkmeister.base.tables import columns
+from werkmeister.drivers import caddy, ports
+from werkmeister.lifecycle import sandboxes, stack_inputs
+from werkmeister.lifecycle.sandboxes import Sandbox
+from werkmeister.model.stack import Stack
+from werkmeister.parts import port_slot
+from werkmeister.parts.routes import proxy_port, usual_ports
+from werkmeister.parts.stack import summary
+from werkmeister.parts.stack.live import Health
+from werkmeister.planning import route_table
+from werkmeister.planning.route_table import FeatureRoutes, Loan, Target
+from werkmeister.records import features
+from werkmeister.records.features import Feature
+
+
+def record_path(home: Home, slug: str) -> Path:
+    return home.feature(slug) / "routes.json"
+
+
+def recorded(run: Run) -> dict[str, FeatureRoutes]:
+    found = {}
+    for slug in sorted(features.traces(run.home)):
+        if state := files.read_state_or_empty(record_path(run.home, slug)):
+            found[slug] = FeatureRoutes.from_state(state)
+    return found
+
+
+def planned(sandbox: Sandbox, stack: Stack) -> FeatureRoutes:
+    own = {unit.name: summary.service(unit, Health("unknown"))["address"] for unit in stack.services if unit.public_url}
+    routes = route_table.routes(
+        route_table.targets(sandbox.registry.entries.values(), own), sandbox.settings.local_domain
+    )
+    entries = sandbox.selection.services
+    loans = [
+        Loan(unit.name, usual_ports.usual_port(entries[unit.name], unit), unit.port)
+        for unit in stack.services
+        if unit.port
+    ]
+    return FeatureRoutes(stack.name, stack.slug, stack.slot, routes, loans)
+
+
+def _serve(
+    run: Run, settings: Settings, everyone: Mapping[str, FeatureRoutes], default: str | None, *, start: bool
+) -> int:
+    port = proxy_port.reserve(run, settings, start=start)
+    ordered = sorted(everyone.values(), key=lambda each: (each.slot or 0, each.slug))
+    context = route_table.context(ordered, settings, port, default)
+    if not run.check:
+        run.home.create_run_folder()
+    caddy.configure(run, "router", context, lambda compiled: caddy.check_routes(compiled, context["rows"]))
+    addresses = ["127.0.0.1", *(["[::1]"] if ports.has_ipv6() else [])]
+    caddy.configure(run, "edge", {"port": port, "https_port": settings.https_port, "addresses": addresses})
+    return port
+
+
+def add(run: Run, settings: Settings, routes: FeatureRoutes, *, start: bool) -> int:
+    """Returns the proxy's port."""
+    with run.lock("proxy"):
+        everyone, default = {**recorded(run), routes.slug: routes}, usual_ports.default_slug(run.home)
+        port = _serve(run, settings, everyone, default, start=start)
+        run.write_state(record_path(run.home, routes.slug), routes.to_state())
+        if start:
+            caddy.start(run, port)
+        if start and default == routes.slug:
+            usual_ports.lend(run, routes.loans)
+    return port
+
+
+def drop(run: Run, settings: Settings, slug: str) -> None:
+    """With the last feature, the proxy stops."""
+    if not record_path(run.home, slug).exists():
+        return
+    with run.lock("proxy"):
+        if (default := usual_ports.default_slug(run.home)) == slug:
+            usual_ports.lend(run, ())
+            run.delete(run.home.state("default"))
+        if others := {other: routes for other, routes in recorded(run).items() if other != slug}:
+            _serve(run, settings, others, default, start=False)
+        else:
+            caddy.stop(run)
+        run.delete(record_path(run.home, slug))
+    run.drop_if_empty(run.home.feature(slug))
+
+
+def use(run: Run, name: object | None) -> dict[str, Any]:
+    """Make a feature the default. None leaves the home with no default."""
+    settings = home_settings.load(run)
+    feature = None if name is None else features.existing(run, settings, name)
+    if feature and not record_path(run.home, feature.slug).exists():
+        raise InputError(f"{feature.name} has no routes yet. Bring it up first.")
+    if not feature and not run.home.state("default").exists():
+        return {"feature": None, "ports": {}, "summary": ["No feature is the default."]}
+    with run.lock("proxy"):
+        everyone = recorded(run)
+        chosen = everyone.get(feature.slug) if feature else None
+        port = _serve(run, settings, everyone, chosen.slug if chosen else None, start=False)
+        if chosen:
+            run.write_state(run.home.state("default"), {"slug": chosen.slug})
+        else:
+            run.delete(run.home.state("default"))
+        loans = usual_ports.lend(run, chosen.loans if chosen else ())
+    if not chosen:
+        return {"feature": None, "ports": {}, "summary": ["No feature is the default."]}
+    lent = {loan.service: loan.port for loan in loans}
+    hosts = {name: settings.origin(f"{names.label(name)}.{settings.local_domain}", port) for name in chosen.services}
+    rows = [
+        (name, f"localhost:{lent[name]}" if name in lent else "", hosts.get(name, "")) for name in {**hosts, **lent}
+    ]
+    return {
+        "feature": chosen.name,
+        "ports": lent,
+        "summary": [f"{chosen.name} is the default.", *columns(rows, "  ")],
+    }
+
+
+def _given(run: Run, settings: Settings, feature: Feature, written: Sequence[Mapping[str, Any]]) -> FeatureRoutes:
+    kinds = {"service": "name", "upstream": "upstream", "hostname": "hostname", "path": "prefix"}
+    for index, route in enumerate(written):
+        for key, kind in kinds.items():
+            try:
+                if route.get(key) is not None:
+                    FORMATS[kind][0](route[key])
+            except ValueError as error:
+                raise InputError(f'routes.{index}.{key} is "{route[key]}", but needs {FORMATS[kind][1]}.') from error
+    targets = [
+        Target(each["service"], each["upstream"], bool(each.get("baseline")), each.get("hostname"), each.get("path"))
+        for each in written
+    ]
+    entry = port_slot.recorded(run.home).get(feature.slug)
+    return FeatureRoutes(
+        feature.name, feature.slug, entry.slot if entry else None, route_table.routes(targets, settings.local_domain)
+    )
+
+
+def converge(
+    run: Run, name: object, written: Sequence[Mapping[str, Any]] | None, *, present: bool, start: bool
+) -> dict[str, Any]:
+    """The routes are the `written` ones, or else those of the feature's plan."""
+    settings = home_settings.load(run)
+    feature = features.locate(run, settings, name)
+    if not present:
+        drop(run, settings, feature.slug)
+        return {"port": proxy_port.kept(run.home), "urls": {}}
+    if written is None:
+        sandbox = sandboxes.resolve(run, name)
+        routes = planned(sandbox, stack_inputs.plan(run, sandbox, start=False))
+    else:
+        routes = _given(run, settings, feature, written)
+    port = add(run, settings, routes, start=start)
+    return {"port": port, "urls": route_table.urls(routes, settings, port)}

@@ -1,0 +1,107 @@
+"""Waiting for a service to answer, and saying why it does not."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import urlsplit
+
+from werkmeister.base import events
+from werkmeister.base.clock import attempts
+from werkmeister.base.errors import UnavailableError, WerkmeisterError
+from werkmeister.drivers.probes import probe
+from werkmeister.model import rails
+from werkmeister.model.stack import Unit
+from werkmeister.parts.stack.live import Health, LiveStack
+
+LOG_LINES = 15
+_ERROR_LINES, _SEARCHED_LINES = 6, 100
+_ERROR = re.compile(r"\b(err|error|fatal)\b", re.IGNORECASE)
+_KILLED = 137
+_LOOK_INSIDE_EVERY = 3.0
+# Some services wait for their database by exiting until it is there.
+_RESTARTS_FOR = 30.0
+_HOST_REFUSALS = (400, 403, 421)
+_LOOPBACKS = ("127.0.0.1", "::1")
+
+
+def _telling(lines: list[str]) -> list[str]:
+    """The last lines, and the first error if it is above them, as npm's is above its usage text."""
+    above = lines[:-LOG_LINES]
+    first = next((number for number, line in enumerate(above) if _ERROR.search(line)), len(above))
+    gap = ["..."] if first + _ERROR_LINES < len(above) else []
+    return [*above[first : first + _ERROR_LINES], *gap, *lines[-LOG_LINES:]]
+
+
+def failure(live: LiveStack, unit: Unit, problem: str) -> WerkmeisterError:
+    lines = _telling(live.runtime(unit).last_lines(unit, _SEARCHED_LINES).splitlines())
+    log = "Its last log lines:\n" + "\n".join(f"  | {line[:400]}" for line in lines) if lines else "It logged nothing."
+    return WerkmeisterError(f"{unit.name} (in {live.stack.name}) {problem}\n{log}")
+
+
+def _check_host(live: LiveStack, unit: Unit, health: Health) -> None:
+    if not unit.public_url or not unit.port or (unit.probe == "http" and health.status not in _HOST_REFUSALS):
+        return
+    address, port, path = urlsplit(unit.public_url), unit.port, unit.probe_target if unit.probe == "http" else "/"
+    refused = probe("http", health.address, port, path=path, host=address.netloc, timeout=1).status
+    if refused in _HOST_REFUSALS:
+        others = (f"localhost:{port}", f"127.0.0.1:{port}")
+        answers = (probe("http", health.address, port, path=path, host=other).status for other in others)
+        if any(answer and answer not in _HOST_REFUSALS for answer in answers):
+            domain = (address.hostname or "").split(".", 2)[-1]
+            fix = rails.ADVICE if rails.HOSTS in unit.environment else f'Add ".{domain}" to its allowed hosts.'
+            raise failure(live, unit, f"rejects the Host {address.hostname} with {refused}. {fix}")
+
+
+def _check_listeners(live: LiveStack, unit: Unit, *, give_up: bool) -> None:
+    """Another port may be a debugger's while the server starts, so that verdict waits for the time-out."""
+    contained = unit.runtime == "container"
+    wanted = unit.internal_port if contained else unit.port
+    listeners = live.runtime(unit).listeners(unit) if wanted else set()
+    on_port = [address for address, port in listeners if port == wanted]
+    if contained and on_port and all(address in _LOOPBACKS for address in on_port):
+        problem = f"listens on its container's loopback ({on_port[0]}), which nothing outside reaches. Bind 0.0.0.0."
+        raise failure(live, unit, problem)
+    if listeners and not on_port:
+        others = ", ".join(map(str, sorted({port for _address, port in listeners})))
+        if give_up and contained and "PORT" not in unit.environment:
+            fix = 'Set its internal_port in a fragment, or "type: worker" if nothing should wait for a port.'
+            raise failure(live, unit, f"publishes port {wanted}, but listens on {others}. {fix}")
+        if give_up:
+            fix = "Have its command use $PORT" + (", or set internal_port." if contained else ".")
+            raise failure(live, unit, f"ignores PORT: it was given {wanted}, but listens on {others}. {fix}")
+        events.progress(f"wait for {unit.name} on port {wanted}; so far it listens on {others}")
+
+
+def wait(live: LiveStack, unit: Unit) -> Health:
+    health, first, told, next_look = Health("unknown"), "", "", _LOOK_INSIDE_EVERY
+    for passed in attempts(unit.start_timeout):
+        health = live.health(unit)
+        first = first or health.presence.identity
+        if health.state == "unknown":
+            raise UnavailableError(health.reason)
+        if health.presence.state != "running" or health.presence.identity != first:
+            code = health.presence.exit_code
+            if unit.ends and code == 0:
+                live.facts.finished.append(unit.name)
+                live.done.add(unit.name)
+                return health
+            if unit.container.get("restart", "no") != "no" and passed < min(_RESTARTS_FOR, unit.start_timeout - 1):
+                continue
+            if unit.ends == "must":
+                raise failure(live, unit, f"failed with exit code {code}.")
+            problem = f"exited{'' if code is None else f' with code {code}'} before it was healthy."
+            hint = " It was killed, usually for its memory. Check memory_limit." if code == _KILLED else ""
+            raise failure(live, unit, problem + hint)
+        if health.state == "healthy" or health.status:
+            _check_host(live, unit, health)
+        if health.state == "healthy":
+            return health
+        if passed >= next_look:
+            if health.reason != told:
+                told = health.reason
+                events.progress(f"wait for {unit.name}: {told}")
+            _check_listeners(live, unit, give_up=False)
+            next_look = passed + _LOOK_INSIDE_EVERY
+    _check_listeners(live, unit, give_up=True)
+    fix = "Correct health_endpoint." if health.status in (404, 405) else "If it is only slow, raise start_timeout."
+    raise failure(live, unit, f"was not healthy within {unit.start_timeout:g} s: {health.reason}. {fix}")

@@ -1,0 +1,156 @@
+"""Bringing a stack to what its plan says."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from werkmeister.base import events
+from werkmeister.base.clock import in_parallel, wait_until
+from werkmeister.base.errors import UnavailableError, WerkmeisterError, attempting
+from werkmeister.base.runs import Run
+from werkmeister.drivers import ports
+from werkmeister.lifecycle import stack_inputs
+from werkmeister.lifecycle.sandboxes import Sandbox
+from werkmeister.model.stack import Stack, Unit
+from werkmeister.parts.caches import sizes
+from werkmeister.parts.stack import env_file, readiness, setups
+from werkmeister.parts.stack.container_runtime import SubnetTakenError
+from werkmeister.parts.stack.live import Health, LiveStack
+from werkmeister.records import journal, stack_records
+from werkmeister.sources import secrets
+
+_ROUNDS = 8
+
+
+def _prepare(live: LiveStack, sandbox: Sandbox, *, start: bool) -> None:
+    run, stack = live.run, live.stack
+    secrets.check(run, stack.slug, sandbox.selection.everything.values())
+    live.containers.choose_subnet(sandbox.settings, start=start)
+    if start:
+        setups.notice_wiped_data(live)
+        if live.facts.wanted != "running":
+            # What was stopped may have exited with code 0, which must not read as its work being done.
+            live.facts.unproven = sorted({*live.facts.unproven, *(unit.name for unit in stack.services if unit.ends)})
+        live.facts.wanted = "running"
+    run.write_state(stack_records.stack_path(run.home, stack.slug), {"stack": stack.to_state()})
+    env_file.write(run, stack)
+    live.containers.prepare(start=start)
+    for folder in stack.folders if start else ():
+        if not os.path.lexists(folder) and run.will(f"create {folder}"):
+            with attempting(f"create {folder}"):
+                os.makedirs(folder, exist_ok=True)
+    live.processes.prepare(start=start)
+
+
+def _is_due(live: LiveStack, unit: Unit, health: Health) -> bool:
+    if health.state == "unknown":
+        raise UnavailableError(health.reason)
+    presence = health.presence
+    return health.state not in ("healthy", "starting") or presence.digest != live.runtime(unit).digest(unit)
+
+
+def _check_port(live: LiveStack, unit: Unit) -> None:
+    def is_free_once_halted() -> bool:
+        """Docker may only now be starting the container that a killed run asked for."""
+        live.runtime(unit).halt(unit)
+        return not ports.is_busy(unit.port or 0)
+
+    if unit.port and ports.is_busy(unit.port) and not wait_until(is_free_once_halted, 3):
+        raise WerkmeisterError(
+            f"{unit.name} (in {live.stack.name}) needs port {unit.port}, which {ports.holder(unit.port)} holds. "
+            f"End that, or move this home's ports with feature_slots.base_port in {live.run.home.path}/ports.yaml."
+        )
+
+
+def _prove(live: LiveStack, unit: Unit) -> Health:
+    try:
+        health = readiness.wait(live, unit)
+    except WerkmeisterError:
+        live.facts.failed[unit.name] = "it did not come up"
+        raise
+    live.facts.failed.pop(unit.name, None)
+    with suppress(ValueError):
+        live.facts.unproven.remove(unit.name)
+    return health
+
+
+def launch(live: LiveStack, due: Sequence[Unit], waiting: Sequence[Unit] = ()) -> list[str]:
+    """Start or restart units, and wait for them and the `waiting`. Returns those that answered on ::1."""
+    in_parallel(lambda unit: live.runtime(unit).halt(unit), due)
+    for unit in due:
+        _check_port(live, unit)
+    if due:
+        live.facts.unproven = sorted({*live.facts.unproven, *(unit.name for unit in due)})
+        live.facts.failed = {
+            name: why for name, why in live.facts.failed.items() if live.stack.units.get(name) not in due
+        }
+        live.facts.finished = sorted(set(live.facts.finished) - {unit.name for unit in due})
+        live.save_facts()
+    for runtime in (live.processes, live.containers):
+        runtime.start([unit for unit in due if live.runtime(unit) is runtime])
+    awaited = [*due, *waiting]
+    if awaited:
+        events.progress(f"wait for {', '.join(unit.name for unit in awaited)}")
+    try:
+        answers = in_parallel(lambda unit: _prove(live, unit), awaited)
+    finally:
+        if awaited:
+            live.save_facts()
+    return [unit.name for unit, health in zip(awaited, answers, strict=True) if health.address == "::1"]
+
+
+def _start(live: LiveStack, restart: Collection[str]) -> bool:
+    """Start what is due, in order. False if a service moved to another address, so that the plan is out of date."""
+    run, services = live.run, live.stack.services
+    health = dict(zip((unit.name for unit in services), in_parallel(live.health, services), strict=True))
+    redone: set[str] = set()
+    started: set[str] = set()
+    for wave in live.stack.waves():
+        due, waiting = [], []
+        for unit in wave:
+            again = unit.name in restart or not redone.isdisjoint(unit.needs)
+            # One that has another's network loses it when that one stops.
+            again |= unit.container.get("network_mode", "").partition("service:")[2] in started
+            if unit.name in restart and unit.runtime == "container":
+                live.containers.rebuild(unit)
+            if unit.role == "setup" and setups.converge(live, unit, again=again):
+                redone.add(unit.name)
+            elif unit.role == "service" and (_is_due(live, unit, health[unit.name]) or again):
+                verb = "restart" if health[unit.name].presence.state == "running" else "start"
+                due += [unit] if run.will(f"{verb} {unit.name}") else []
+                started.add(unit.name)
+            elif unit.role == "service" and (health[unit.name].state != "healthy" or unit.name in live.facts.unproven):
+                waiting += [unit] if run.will(f"wait for {unit.name}") else []
+        settled = {unit.name for unit in wave if unit.role == "service"} - {unit.name for unit in (*due, *waiting)}
+        on_ipv6 = {*launch(live, due, waiting), *(name for name in settled if health[name].address == "::1")}
+        on_ipv6 |= set(live.facts.on_ipv6) - {unit.name for unit in wave}
+        if sorted(on_ipv6) != live.facts.on_ipv6:
+            live.facts.on_ipv6 = sorted(on_ipv6)
+            live.save_facts()
+            if not run.check:
+                return False
+    live.facts.volumes = live.containers.volumes()
+    live.save_facts()
+    sizes.refresh(run, live.stack, filled=bool(redone))
+    return True
+
+
+def apply(run: Run, sandbox: Sandbox, stack: Stack, *, start: bool, restart: Collection[str] = ()) -> LiveStack:
+    """`stack` is the sandbox's plan, which is made again if applying it proves it wrong."""
+    with run.lock("feature", stack.slug):
+        if journal.read(run.home, stack.slug):
+            from werkmeister.parts.data import recovery
+
+            run.warn(*recovery.finish(run, stack.slug, bring_back=not start))
+        for _round in range(_ROUNDS + len(stack.units)):
+            live = LiveStack(run, stack)
+            try:
+                _prepare(live, sandbox, start=start)
+                if not start or _start(live, restart):
+                    return live
+            except SubnetTakenError:
+                events.progress("choose another subnet")
+            stack = stack_inputs.plan(run, sandbox, start=start)
+    raise WerkmeisterError(f"{stack.name} did not settle: its subnet or its services' addresses keep changing.")

@@ -1,0 +1,50 @@
+"""How a run ends: the feature's services and where to find them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from werkmeister.base.tables import columns
+from werkmeister.model.stack import Stack, Unit
+from werkmeister.parts.stack.live import DONE, Health
+
+
+def service(unit: Unit, health: Health) -> dict[str, Any]:
+    host = "[::1]" if "//[::1]" in (unit.url or "") else "127.0.0.1"
+    return {
+        "name": unit.name,
+        "type": unit.type,
+        "runtime": unit.runtime,
+        "state": health.state,
+        "reason": health.reason or None,
+        "port": unit.port,
+        "url": unit.shown_url,
+        "address": f"{host}:{unit.port}" if unit.port else None,
+        **({"more_urls": dict(unit.more_urls)} if unit.more_urls else {}),
+    }
+
+
+def _rows(unit: Unit, state: str, reason: str) -> list[tuple[str, str, str]]:
+    first = reason or unit.shown_url or ""
+    return [(unit.name, state, first), *(("", "", f"{url} (for {port})") for port, url in unit.more_urls.items())]
+
+
+def of(stack: Stack, done: Collection[str], *, started: bool) -> dict[str, Any]:
+    """For a stack that has just been seen healthy, or was only prepared."""
+    state = "healthy" if started else "prepared"
+    reasons = {unit.name: DONE if unit.name in done else "" for unit in stack.services}
+    services = [service(unit, Health(state if started else "stopped", reasons[unit.name])) for unit in stack.services]
+    rows = [row for unit in stack.services for row in _rows(unit, state, reasons[unit.name])]
+    rewrites = [(each["value"], each["from"], f"-> {each['to']}") for each in stack.rewrites]
+    rewritten = ["  rewritten for this feature (compose.keep switches one off):", *columns(rewrites, "    ")]
+    title = f"{stack.name} is {'up' if started else 'prepared, and nothing was started'} (slot {stack.slot})"
+    return {
+        "feature": stack.name,
+        "slug": stack.slug,
+        "slot": stack.slot,
+        "workspace": stack.workspace,
+        "services": services,
+        "summary": [title, f"  source in {stack.workspace}", *columns(rows, "  "), *(rewritten if rewrites else ())],
+        **({"rewrites": list(stack.rewrites)} if rewrites else {}),
+    }

@@ -1,0 +1,167 @@
+"""Pull requests. One is somebody else's code, so what it changes about how it is run is shown before it runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from werkmeister.base import files
+from werkmeister.base.clock import in_parallel
+from werkmeister.base.commands import TimedOutError
+from werkmeister.base.errors import InputError, RefusedError, UnavailableError, WerkmeisterError
+from werkmeister.base.runs import Run
+from werkmeister.drivers import git
+from werkmeister.model.intent import Intent
+from werkmeister.parts.workspace import losses
+from werkmeister.sources.checkouts import Checkout
+
+ASK_TIMEOUT = 15
+FETCH_TIMEOUT = 300
+_REFS = ("refs/pull/{}/head", "refs/merge-requests/{}/head", "refs/pull-requests/{}/from")
+_SAYS_HOW_TO_RUN = re.compile(
+    r"(^|/)(\.werkmeister/|\.sandbox/|Procfile|\.worktreeinclude$|\.gitmodules$|\.env$)|compose[^/]*\.ya?ml$"
+)
+
+
+class UnapprovedError(RefusedError):
+    """`token` approves exactly the change that the message shows."""
+
+    def __init__(self, change: str, token: str) -> None:
+        super().__init__(f"{change}\nIf you trust it, run again with werkmeister_approve={token}.")
+        self.change, self.token = change, token
+
+
+def followed_ref(intent: Intent) -> str:
+    """Where the branch was last put by us. It outlives the feature, as the branch does."""
+    return f"refs/werkmeister/pulls/{intent.pr}/{files.digest(intent.feature)}"
+
+
+def _commit(checkout: Checkout, ref: str) -> str:
+    return git.attempt(checkout.source, "rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}").out.strip()
+
+
+def _remotes(checkout: Checkout) -> list[str]:
+    return git.run(checkout.source, "remote").split() if checkout.source.exists() else []
+
+
+def _on_remote(checkout: Checkout, number: int) -> tuple[str, str, str] | None:
+    """The remote, the ref and the commit. A clone of a fork finds pull requests on its upstream."""
+    remotes = _remotes(checkout)
+    for remote in [name for name in ("upstream", "origin") if name in remotes][:1] or remotes[:1]:
+        refs = [ref.format(number) for ref in _REFS]
+        try:
+            answer = git.attempt(checkout.source, "ls-remote", remote, *refs, timeout=ASK_TIMEOUT)
+            problem = "" if answer.ok else answer.complaint.splitlines()[0]
+        except TimedOutError as error:
+            problem = str(error)
+        if problem:
+            raise UnavailableError(
+                f"Could not ask {remote} of {checkout.name} for pull request {number}: {problem} "
+                "Check the network and your login there."
+            )
+        if answer.out:
+            commit, ref = answer.out.split()[:2]
+            return remote, ref, commit
+    return None
+
+
+def _find(repos: list[Checkout], number: int) -> tuple[Checkout, str]:
+    answers = zip(repos, in_parallel(lambda checkout: _on_remote(checkout, number), repos), strict=True)
+    found = [(checkout, answer) for checkout, answer in answers if answer]
+    if not found:
+        names = " or ".join(checkout.name for checkout in repos)
+        if not any(map(_remotes, repos)):
+            raise InputError(f"{names} has no remote to get pull request {number} from. Add one with git remote add.")
+        raise InputError(f'The remote of {names} has no pull request {number}. Check the number and "repos".')
+    if len(found) > 1:
+        names = " and ".join(checkout.name for checkout, _answer in found)
+        raise InputError(f'{names} each have a pull request {number}. Put the one that you mean first in "repos".')
+    checkout, (remote, ref, commit) = found[0]
+    if not _commit(checkout, commit):
+        # Objects only: no ref of the repo changes until the pull request is approved.
+        git.run(checkout.source, *git.FETCH, remote, ref, timeout=FETCH_TIMEOUT)
+    return checkout, commit
+
+
+def _local_work(checkout: Checkout, branch_at: str, commit: str) -> str | None:
+    is_ours = branch_at == _commit(checkout, followed_ref(checkout.intent))
+    if not is_ours and not git.attempt(checkout.source, "merge-base", "--is-ancestor", branch_at, commit).ok:
+        return "commits of your own"
+    if not checkout.has_files:
+        return None
+    if git.branch(checkout.root) != checkout.intent.feature:
+        return "another branch checked out"
+    return next(iter(losses.in_worktree(checkout.root)), None)
+
+
+def _how_to_run(checkout: Checkout, since: str, commit: str) -> set[str]:
+    """The changed files that decide what is run. A Compose file can include one of any name."""
+    changed = git.paths(checkout.source, "diff", "-z", "--name-only", "--no-renames", since, commit)
+    composing = git.attempt(
+        checkout.source, "grep", "-z", "-l", "-E", r"^[\"']?(services|include)[\"']? *:", commit
+    ).out
+    return {name for name in changed if _SAYS_HOW_TO_RUN.search(name) or f"{commit}:{name}" in composing.split("\0")}
+
+
+def _require_approval(checkout: Checkout, running: str, commit: str, approval: object) -> None:
+    base = git.base_of(checkout.source, checkout.intent.base, git.refs_of(checkout.source))
+    fork = git.attempt(checkout.source, "merge-base", base, commit).out.strip() or base
+    names = _how_to_run(checkout, fork, commit)
+    if running:
+        names &= _how_to_run(checkout, running, commit)
+    if not names:
+        return
+    plainly = ("--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--no-renames")
+    change = git.run(checkout.source, *plainly, running or fork, commit, "--", *sorted(names))
+    token = files.digest(change)[:12]
+    if str(approval) == token or str(approval).lower() in ("true", "yes"):
+        return
+    # Escape codes and carriage returns could hide lines from the one who reads this in a terminal.
+    shown = "".join(letter if letter.isprintable() or letter in "\n\t" else "?" for letter in change)
+    raise UnapprovedError(
+        f"Pull request {checkout.intent.pr} changes how {checkout.name} is run, "
+        f"which gives it your secrets and commands on this machine:\n\n{shown}",
+        token,
+    )
+
+
+def attach(run: Run, repos: Mapping[str, Checkout], intent: Intent, given: Mapping[str, Any]) -> dict[str, Checkout]:
+    """The repos, with the pull request's one pinned to the commit that its branch should be put at."""
+    is_asked_for = bool(given.get("pr"))
+    known = repos.get(intent.pr_repo or "") if not (is_asked_for and given.get("repos")) else None
+    candidates = [known] if known else list(repos.values())[: 1 if given.get("repos") else None]
+    try:
+        checkout, commit = _find(candidates, intent.pr or 0)
+    except WerkmeisterError as error:
+        if is_asked_for or not (known and known.has_files):
+            raise
+        run.warn(f"{error} What was fetched before is used.")
+        return dict(repos)
+    if checkout.linked:
+        raise InputError(f"A pull request needs a worktree of its own, but {checkout.name} is {checkout.root}.")
+    branch_at = _commit(checkout, f"refs/heads/{intent.feature}")
+    if branch_at and branch_at != commit and (work := _local_work(checkout, branch_at, commit)):
+        run.warn(f"Pull request {intent.pr} is at {commit[:8]}, but {checkout.name} stays as it is: it has {work}.")
+        commit = ""
+    elif branch_at != commit:
+        _require_approval(checkout, branch_at, commit, given.get("approve"))
+    return {**repos, checkout.name: replace(checkout, pull=commit)}
+
+
+def is_due(checkout: Checkout) -> bool:
+    refs = (f"refs/heads/{checkout.intent.feature}", followed_ref(checkout.intent))
+    return bool(checkout.pull) and any(_commit(checkout, ref) != checkout.pull for ref in refs)
+
+
+def follow(run: Run, checkout: Checkout) -> None:
+    """Put the branch at the pull request. `attach` has seen that it holds no work of the user's."""
+    commit = checkout.pull or ""
+    with run.lock_repo(checkout.source):
+        if not checkout.has_files:
+            git.forget_worktree(checkout.source, checkout.path)
+            git.run(checkout.source, "branch", "--quiet", "--force", "--no-track", checkout.intent.feature, commit)
+        elif _commit(checkout, f"refs/heads/{checkout.intent.feature}") != commit:
+            git.run(checkout.root, "reset", "--quiet", "--keep", "--recurse-submodules", commit)
+        git.run(checkout.source, "update-ref", followed_ref(checkout.intent), commit)

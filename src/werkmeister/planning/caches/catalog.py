@@ -1,0 +1,80 @@
+"""What a cache is: the built-in ones, with the registry's entries laid over them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from werkmeister.base.errors import InputError
+from werkmeister.model import builtin_caches
+from werkmeister.model.registry import Origin, Registry
+from werkmeister.sources.merging import merged
+
+_MOUNTS = "/werkmeister/caches"
+_EXCLUSIVE = (("volume", "host"), ("max_age", "prune"))
+_INSIDE = {"detect": "a service's folder", "whole": "the cache", "keep": "the cache"}
+
+
+@dataclass(frozen=True)
+class Cache:
+    """The fields are the keys of the schema."""
+
+    name: str
+    path: str
+    env: Mapping[str, str] = field(default_factory=dict)
+    detect: Sequence[str] = ()
+    volume: str | None = None
+    host: str | None = None
+    max_age: str | None = None
+    prune: str | None = None
+    image: str | None = None
+    whole: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    links: Sequence[str] = ()
+
+    def placed(self, text: str, place: str) -> str:
+        """The text, with `place` wherever it names the cache's folder, by {path} or by the path itself."""
+        return re.sub(rf"\{{path\}}|(?<![\w./}}-]){re.escape(self.path)}(?![\w.-])", lambda _match: place, text)
+
+
+def _leaves(path: str) -> bool:
+    return os.path.isabs(path) or os.path.normpath(path).split("/")[0] == ".."
+
+
+def _check(entry: Mapping[str, Any], origin: Origin) -> None:
+    for first, second in _EXCLUSIVE:
+        if first in entry and second in entry:
+            raise InputError(
+                f"{origin.where(second)} cannot stand beside {first} ({origin.where(first)}). "
+                "Keep one of them; in services.local.yaml, null takes the other back."
+            )
+    for key in ("host", "prune", "image"):
+        if key in entry and not entry[key].strip():
+            raise InputError(f"{origin.where(key)} is empty. Give it a value, or leave it out.")
+    if "path" in entry and (not entry["path"].startswith("/") or not os.path.normpath(entry["path"]).strip("/")):
+        raise InputError(f'{origin.where("path")} is "{entry["path"]}", but needs a full path, such as "/cache/name".')
+    for key, folder in _INSIDE.items():
+        for index, pattern in enumerate(entry.get(key, ())):
+            if _leaves(pattern) or os.path.normpath(pattern) == ".":
+                raise InputError(f'{origin.where(key, index)} is "{pattern}", but must name something inside {folder}.')
+    for index, link in enumerate(entry.get("links", ())):
+        if _leaves(link.partition(":")[2]):
+            raise InputError(f"{origin.where('links', index)} leads out of the cache. Name a folder inside it.")
+
+
+def _cache(name: str, entry: Mapping[str, Any]) -> Cache:
+    under = builtin_caches.ENTRIES.get(name, {})
+    if "prune" in entry:
+        under = {key: value for key, value in under.items() if key != "max_age"}
+    keys = merged(under, entry)
+    return Cache(name, os.path.normpath(keys.pop("path", f"{_MOUNTS}/{name}")), **keys)
+
+
+def of(registry: Registry) -> dict[str, Cache]:
+    written = registry.sections["caches"]
+    for name, entry in written.items():
+        _check(entry, registry.origins["caches", name])
+    return {name: _cache(name, written.get(name, {})) for name in (*builtin_caches.ENTRIES, *written)}

@@ -1,0 +1,228 @@
+"""The built-in install step: a setup service for each lock file that a feature's services run from."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from werkmeister.base import files, names
+from werkmeister.base.errors import InputError
+from werkmeister.base.runs import Run
+from werkmeister.model.intent import Intent
+from werkmeister.model.registry import Registry, Service
+from werkmeister.model.stack import PROGRAMS
+from werkmeister.planning.container_specs import APP, volume_name
+from werkmeister.planning.planner import runtime_of
+from werkmeister.planning.selection import Selection
+from werkmeister.records import cache_stores
+from werkmeister.sources import managers
+from werkmeister.sources.branch_tree import Tree
+from werkmeister.sources.managers import PIP, VENV, Project
+
+_CANNOT_PROVIDE = 86
+"""How the script that stands in for a manager ends where there is nothing to fetch one with."""
+_OWN_INSTALL = (
+    r"\b(npm|pnpm|yarn|bun)\b[^;&|\n]*\s(install|i|ci)(?![\w:.-])|\byarn(\s+-\S+)*\s*(;|&&|\n)|\buv\b[^;&|\n]*\ssync\b"
+)
+_MAKES_ENVIRONMENT = r"-m\s*venv\b|\buv\s+venv\b|\bvirtualenv\s"
+_OWN_ENVIRONMENT = (
+    r"\bpip[\d.]*\s[^;&|\n]*\b(install|sync)\b|\b(pip-sync|poetry|pipenv|pdm|hatch|conda|(micro)?mamba|pixi)\s"
+    rf"|{_MAKES_ENVIRONMENT}|\buv\s+run\b|(?<!\.venv)/bin/(activate|python)|(?<![.\w])v?env/bin/"
+)
+
+
+def variable(manager: str) -> str:
+    """It tells the script that stands in for a manager what to fetch."""
+    return f"WERKMEISTER_{manager.upper()}"
+
+
+def runs_from_source(service: Service, intent: Intent) -> bool:
+    """A container of the repo's own Compose files has the mounts and the packages that those files give it."""
+    is_composed = service.compose is not None and runtime_of(service, intent) == "container"
+    return service.type != "datastore" and not is_composed
+
+
+def _new_environment(runtime: str, *, asked_for: bool) -> list[str]:
+    """Made anew, since pip removes nothing. In a container, what the image has already is not installed again."""
+    lacking = "werkmeister: there is no python3 here that can make a virtual environment. Debian's needs python3-venv."
+    options = "--clear --system-site-packages" if runtime == "container" else "--clear"
+    is_foreign = f"[ -f {VENV}/pyvenv.cfg ] && ! grep -q '^prompt.*werkmeister' {VENV}/pyvenv.cfg"
+    return [
+        *([] if asked_for else [f"if {is_foreign}; then echo 'werkmeister: {VENV} is your own, and stays.'; exit; fi"]),
+        f"python3 -c 'import ensurepip' 2>/dev/null || {{ echo \"{lacking}\" >&2; exit {int(asked_for)}; }}",
+        f"python3 -m venv {options} --prompt werkmeister {VENV} && echo '*' >{VENV}/.gitignore || exit",
+    ]
+
+
+def _command(project: Project, runtime: str, *, asked_for: bool) -> str:
+    into = project.manager.installs_into
+    lines = [f"cd {shlex.quote(f'./{project.folder}')} || exit"]
+    if project.manager is PIP:
+        return "\n".join([*lines, *_new_environment(runtime, asked_for=asked_for), project.command])
+    # A new volume holds this marker, and uv takes a folder that is not empty for somebody else's.
+    lines += [f"[ ! -f {into}/.keep ] || rm -f {into}/.keep"]
+    # A service whose image has no Node, say, has no use for the packages of a lock file above it.
+    excuse = "" if asked_for else f'; [ "$code" != {_CANNOT_PROVIDE} ] || code=0'
+    lines += [f'{project.command} || {{ code=$?{excuse}; exit "$code"; }}']
+    return "\n".join([*lines, f"[ ! -d {into} ] || echo '*' >{into}/.gitignore"])
+
+
+def _volumes(service: Service, project: Project) -> list[str]:
+    """One for each package. With a volume at the top alone, a monorepo's packages would be filled on the host."""
+    into = project.manager.installs_into
+    has_top = bool(service.node_modules_volume) and into == "node_modules"
+    own = service.node_modules_volume if isinstance(service.node_modules_volume, str) and has_top else service.repo
+    paths = [str(package / into) for package in project.packages if ":" not in str(package)]
+    return [
+        f"{'^' if str(own).startswith('^') else ''}{volume_name(str(own), path)}-{files.digest(path)[:4]}:{APP}/{path}"
+        for path in paths
+        if not (has_top and path == into)
+    ]
+
+
+class _Installs:
+    def __init__(
+        self, run: Run, registry: Registry, selection: Selection, trees: Mapping[str, Tree], intent: Intent
+    ) -> None:
+        self.run, self.trees, self.intent = run, trees, intent
+        self.services, self.setups = dict(selection.services), dict(selection.setups)
+        self.own_setups = {
+            name: [other for other in selection.needs(name) if other in selection.setups] for name in self.services
+        }
+        self.forwarded = [
+            name for name, entry in {**registry.infrastructure, **registry.services}.items() if entry.k8s_forward_port
+        ]
+        self.with_own_environment = {
+            setup.repo for setup in self.setups.values() if re.search(_MAKES_ENVIRONMENT, setup.command or "")
+        }
+        self.steps: dict[object, str] = {}
+
+    def has_volume(self, service: Service, project: Project) -> bool:
+        is_contained = runtime_of(service, self.intent) == "container"
+        return bool(is_contained and service.node_modules_volume and project.manager.installs_into == "node_modules")
+
+    def is_due(self, service: Service, project: Project) -> bool:
+        """Unasked, it runs only for a service that shows no sign of seeing to its packages itself."""
+        if service.install is not None:
+            return bool(service.install)
+        # A Procfile's release counts on the packages being there, as they are on a deploy.
+        has_setup = self.own_setups[service.name] and service.dotenv is None
+        signs = (_OWN_INSTALL, _OWN_ENVIRONMENT) if project.manager is PIP else (_OWN_INSTALL,)
+        has_own = has_setup or service.dockerfile or any(re.search(sign, service.command or "") for sign in signs)
+        # A worker often runs from the environment that its server's setup service makes.
+        has_own = has_own or (project.manager is PIP and service.repo in self.with_own_environment)
+        is_shared = self.trees[str(service.repo)].checkout.linked and not self.has_volume(service, project)
+        return bool(service.command and not has_own and not is_shared)
+
+    def _name(self, wanted: str) -> str:
+        taken = {names.label(name) for name in (*self.services, *self.setups)}
+        return next(
+            name for name in (wanted, *(f"{wanted}-{n}" for n in range(2, 99))) if names.label(name) not in taken
+        )
+
+    def _inputs(self, project: Project, *, apart: bool) -> list[str]:
+        manager = project.manager
+        watched = [project.folder / name for name in (*manager.lock_files, *manager.settings)]
+        watched += [*(package / manager.manifest for package in project.packages), *project.included]
+        # What shows that the packages are still there. In a volume, the stack notices that by itself.
+        if project.is_plug_and_play:
+            watched += [project.folder / ".pnp.cjs"]
+        elif not apart:
+            watched += [project.folder / manager.installs_into / ".gitignore"]
+        emptied = [cache_stores.emptied_path(self.run.home, manager.name)] if project.runs_from_cache else []
+        return [re.sub(r"[*?[]", r"[\g<0>]", str(path)) for path in dict.fromkeys((*watched, *emptied))]
+
+    def step(self, service: Service, project: Project, runtime: str, volumes: Sequence[str] | None) -> str:
+        """The step's name. Services that use the same installed packages share one."""
+        top = service.node_modules_volume if runtime == "container" else False
+        key = (service.repo, project.folder, project.manager.name, runtime, top, tuple(volumes or ()))
+        if key not in self.steps:
+            for_editors = runtime != runtime_of(service, self.intent)
+            name = self._name(f"{service.name}-{project.manager.name}-install{'-on-host' if for_editors else ''}")
+            self.steps[key] = name
+            self.setups[name] = Service(
+                name,
+                service.origin,
+                type="setup",
+                repo=service.repo,
+                path=str(project.folder),
+                runtime=runtime,
+                install="host" if runtime == "process" else None,
+                image=service.image,
+                dockerfile=service.dockerfile,
+                command=_command(project, runtime, asked_for=service.install is not None),
+                environment={key: value for key, value in service.environment.items() if key != PROGRAMS},
+                secrets=service.secrets,
+                # It has the service's variables, but is no migration.
+                allow_shared=self.forwarded,
+                node_modules_volume=top,
+                extra_volumes=service.extra_volumes,
+                inputs=self._inputs(project, apart=volumes is not None),
+            )
+        return self.steps[key]
+
+    def _equip(self, service: Service, project: Project, volumes: Sequence[str], *, is_due: bool) -> Service:
+        is_provided = service.command and not service.dockerfile if service.install is None else service.install
+        provided = {variable(project.manager.name): project.requirement} if is_provided and project.requirement else {}
+        if is_due and project.manager.installs_into == VENV:
+            provided[PROGRAMS] = str(project.folder / VENV / "bin")
+        extra_volumes = list(dict.fromkeys([*volumes, *service.extra_volumes]))
+        return replace(service, environment={**provided, **service.environment}, extra_volumes=extra_volumes)
+
+    def add(self, name: str, project: Project, *, also_on_host: bool) -> None:
+        service = self.services[name]
+        runtime, is_due = runtime_of(service, self.intent), self.is_due(service, project)
+        # What the host installs may not run in a container, so then the container's packages go into volumes.
+        is_on_both = runtime == "container" and also_on_host and (is_due or service.is_tool)
+        is_apart = is_on_both or self.has_volume(service, project)
+        volumes = _volumes(service, project) if is_apart and not project.is_plug_and_play else None
+        service = self._equip(service, project, volumes or (), is_due=is_due)
+        steps = [self.step(service, project, runtime, volumes)] if is_due else []
+        if service.install == "host" and runtime == "container" and project.is_plug_and_play:
+            self.run.warn(
+                f"{service.origin.where('install')} is host, but Yarn's Plug'n'Play has one map for both the host "
+                "and the container, so only the container gets it. Set nodeLinker: node-modules in .yarnrc.yml."
+            )
+        elif service.install == "host" and runtime == "container":
+            steps.append(self.step(service, project, "process", None))
+        self.services[name] = replace(service, depends_on=[*service.depends_on, *steps])
+        for setup in (self.setups[other] for other in self.own_setups[name]):
+            if setup.repo == service.repo:
+                equipped = self._equip(setup, project, volumes or (), is_due=is_due)
+                self.setups[setup.name] = replace(equipped, depends_on=[*setup.depends_on, *steps[:1]])
+
+
+def _is_in_its_language(service: Service, project: Project) -> bool:
+    return bool(re.search(project.manager.sign, f"{service.image or ''} {service.command or ''}"))
+
+
+def add(run: Run, registry: Registry, selection: Selection, trees: Mapping[str, Tree], intent: Intent) -> Selection:
+    installs = _Installs(run, registry, selection, trees, intent)
+    uses = []
+    for service in selection.services.values():
+        tree = trees.get(service.repo or "")
+        has_source = runs_from_source(service, intent) and (service.command or service.is_tool or service.install)
+        found = managers.projects(tree, service.path) if tree and has_source else []
+        if service.install and not has_source:
+            raise InputError(
+                f"{service.origin.where('install')} does not apply to a datastore or to a service of a Compose file. "
+                "Leave it out, and install in the image."
+            )
+        if service.install and not found:
+            raise InputError(
+                f"{service.origin.where('install')} asks for an install, but there is no lock file with its manifest "
+                f"in the service's folder or above it. Commit one of {', '.join(managers.LOCK_FILES)}, "
+                "or use a setup_service."
+            )
+        uses += [(service, project) for project in found]
+    on_host = {
+        (service.repo, project.folder, project.manager)
+        for service, project in uses
+        if service.install == "host" or (runtime_of(service, intent) == "process" and installs.is_due(service, project))
+    }
+    # A shared step runs in the image of the first service that has it, so that must be one of its language.
+    for service, project in sorted(uses, key=lambda use: not _is_in_its_language(*use)):
+        installs.add(service.name, project, also_on_host=(service.repo, project.folder, project.manager) in on_host)
+    return replace(selection, services=installs.services, setups=installs.setups)

@@ -1,0 +1,287 @@
+"""From a feature's registry entries to its stack. A pure function: all that it knows is in `Inputs`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from werkmeister.base import names
+from werkmeister.base.documents import formats
+from werkmeister.base.errors import InputError
+from werkmeister.base.home import Home
+from werkmeister.base.settings import Settings
+from werkmeister.drivers import probes
+from werkmeister.drivers.containers.engine import Engine
+from werkmeister.model import compose_kinds
+from werkmeister.model.compose import Project
+from werkmeister.model.intent import Intent
+from werkmeister.model.registry import Registry, Service
+from werkmeister.model.stack import LOCK_FILES, Stack, Unit
+from werkmeister.planning import addresses, container_specs, offsets, placeholders
+from werkmeister.planning.addresses import Address, Peer
+from werkmeister.planning.compose import isolation
+from werkmeister.planning.compose.mounts import Worktree
+from werkmeister.planning.container_specs import Place, Spec
+from werkmeister.planning.selection import Selection
+from werkmeister.records import stack_records
+from werkmeister.records.features import Feature
+
+
+@dataclass(frozen=True)
+class Inputs:
+    home: Home
+    settings: Settings
+    feature: Feature
+    intent: Intent
+    registry: Registry
+    selection: Selection
+    sources: Mapping[str, Worktree]
+    slot: int
+    http_port: int
+    engine: Engine
+    kept_offsets: Mapping[str, int] = field(default_factory=dict)
+    on_ipv6: Collection[str] = ()
+    subnets: Mapping[str, str] | None = None
+
+
+def runtime_of(service: Service, intent: Intent) -> str:
+    """The feature's runtime applies to what can follow it. A store keeps its own, since its data lives there."""
+    # The install step for editors stays on the host, wherever its service runs.
+    wanted = None if service.type == "setup" and service.install == "host" else intent.runtime
+    if service.type == "datastore" and (service.runtime or service.image or service.dockerfile):
+        wanted = None
+    if wanted == "process" and not (service.command or service.is_tool):
+        wanted = None
+    runtime = wanted or service.runtime or "container"
+    if runtime == "process" and not (service.command or service.is_tool):
+        raise InputError(f"{service.origin.where('runtime')} is process, which needs a command. Give it one.")
+    return runtime
+
+
+def _may_call_others(service: Service) -> bool:
+    """A PostgreSQL or Redis that is given no address calls nobody, and so is not worth a relay's memory."""
+    is_store = service.type == "datastore" and service.protocol and not service.compose
+    return not is_store or any("{" in value for value in service.environment.values())
+
+
+class _Planner:
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.slug = inputs.feature.slug
+        self.project = f"{inputs.home.prefix}-{self.slug}"
+        self.own = inputs.selection.everything
+        self.known = inputs.registry.entries
+        self.runtimes = {name: runtime_of(service, inputs.intent) for name, service in self.own.items()}
+        self.contained = {name: each for name, each in self.own.items() if self.runtimes[name] == "container"}
+        self.relayed = not inputs.engine.in_vm and any(map(_may_call_others, self.contained.values()))
+        # A server that binds all addresses leaves its own port no room on the gateway, so its relay takes another.
+        relays = [f"{name}/relay" for name, service in self.known.items() if self.relayed and self._on_host(service)]
+        size = inputs.settings.slots.ports_per_slot
+        extras = [*isolation.more_ports(self.contained, size), *relays]
+        self.offsets = offsets.assign(list(self.own.values()), extras, inputs.kept_offsets, size)
+        self.relays: list[list[int]] = []
+        self.peers = {name: peer for name, service in self.known.items() if (peer := self._peer(service))}
+        self.warnings: list[str] = []
+        self.specs: list[Spec] = []
+        self.isolation = isolation.Isolation(self.contained, self._site())
+
+    def _site(self) -> isolation.Site:
+        inputs = self.inputs
+        worktrees = list(inputs.sources.values())
+        urls = {name: peer.public_url for name, peer in self.peers.items()}
+        domain = inputs.settings.local_domain
+        return isolation.Site(self.project, self.slug, domain, worktrees, inputs.subnets or {}, self._port, urls)
+
+    def _project(self, service: Service) -> Project | None:
+        """The Compose files that say how it runs, unless a fragment has moved it to the host."""
+        return service.compose if service.name in self.contained else None
+
+    def _on_host(self, service: Service) -> bool:
+        if service.name in self.own:
+            return service.has_port and self.runtimes[service.name] == "process"
+        baseline = addresses.baseline(service)
+        return baseline is not None and baseline.host == "127.0.0.1"
+
+    def _port(self, key: str) -> int:
+        return self.inputs.settings.slots.ports(self.inputs.slot)[self.offsets[key]]
+
+    def _via_gateway(self, address: Address, key: str | None) -> Address:
+        port = self._port(f"{key}/relay") if key and self.relayed else address.port
+        if self.relayed and [port, address.port] not in self.relays:
+            self.relays.append([port, address.port])
+        return address.moved(addresses.HOST_GATEWAY, port)
+
+    def _peer(self, service: Service) -> Peer | None:
+        name = service.name
+        if name in self.own:
+            if not service.has_port:
+                return None
+            place, host = "own", "[::1]" if name in self.inputs.on_ipv6 else "127.0.0.1"
+            outside = Address(host, self._port(name), addresses.url_pattern(service))
+            inside = outside.moved(name, addresses.internal_port(service))
+        elif baseline := addresses.baseline(service):
+            place, outside, inside = "baseline", baseline, baseline
+        elif service.k8s_forward_port:
+            place, outside = "forward", Address("127.0.0.1", service.k8s_forward_port, addresses.url_pattern(service))
+            inside = self._via_gateway(outside, None)
+        else:
+            return None
+        if self._on_host(service):
+            inside = self._via_gateway(outside, name)
+        host = f"{names.label(name)}.{self.slug}.{self.inputs.settings.local_domain}"
+        public = self.inputs.settings.origin(host, self.inputs.http_port) if service.speaks_http else None
+        return Peer(name, place, outside, inside, public, service.protocol)
+
+    def identity(self) -> dict[str, str]:
+        """Under both generations of names."""
+        facts = {"FEATURE": self.inputs.feature.name, "SLOT": str(self.inputs.slot)}
+        found = {f"{prefix}_{key}": value for prefix in ("WERKMEISTER", "SANDBOX") for key, value in facts.items()}
+        workspace = str(self.inputs.feature.workspace)
+        found["WERKMEISTER_CALLBACK_ORIGIN"] = f"http://localhost:{self.inputs.http_port}".removesuffix(":80")
+        return {"FEATURE": facts["FEATURE"], **found, "WERKMEISTER_SLUG": self.slug, "WERKMEISTER_WORKSPACE": workspace}
+
+    def expand(self, value: str, where: str, *, in_container: bool) -> str:
+        plain = {"feature": self.slug, "slot": str(self.inputs.slot)}
+
+        def look_up(name: str, part: str) -> str:
+            if name in plain and not part:
+                return plain[name]
+            if name not in self.peers:
+                why = "has no port" if name in self.own else "this feature neither runs nor can reach"
+                raise InputError(
+                    f'{where} uses {{{name}}}, which {why}. Add "{name}" to depends_on, '
+                    f"give it a baseline_upstream, or write \\{{{name}}} for the text itself."
+                )
+            peer = self.peers[name]
+            address = peer.from_container if in_container else peer.from_host
+            values = {"url": address.url, "host": address.host, "port": str(address.port)}
+            values["public_url"] = peer.public_url or peer.from_host.url
+            return values.get(part, f"{address.host}:{address.port}")
+
+        if "{" not in value:
+            return value
+        known = {*self.known, *plain}
+        for word, close in placeholders.near_misses(value, known):
+            self.warnings.append(f"{where} has {{{word}}}, which is left as it is. Did you mean {{{close}}}?")
+        return placeholders.expand(value, known, look_up)
+
+    def feature_variables(self, *, in_container: bool) -> dict[str, str]:
+        where = f"{self.inputs.feature.workspace}/.werkmeister/workspace.yml: env_vars"
+        written = self.inputs.intent.env_vars.items()
+        return {key: self.expand(value, f"{where}.{key}", in_container=in_container) for key, value in written}
+
+    def _environment(self, service: Service, given: Mapping[str, str], port: int | None) -> dict[str, str]:
+        contained = self.runtimes[service.name] == "container"
+        env = {**self.identity(), **addresses.variables(self.peers, in_container=contained, own_name=service.name)}
+        if self._project(service):
+            # It is configured already, and many images act on any variable that ends in _HOST or _PORT.
+            env = self.identity()
+        elif port:
+            inner = addresses.internal_port(service) if contained else port
+            env |= {"HOST": "0.0.0.0" if contained else "127.0.0.1", "PORT": str(inner)}
+        env = {**(service.dotenv.values if service.dotenv else {}), **env, **given}
+        for key, value in service.environment.items():
+            where = service.origin.where("environment", key) if "{" in value else ""
+            env[key] = self.expand(value, where, in_container=contained)
+        env |= self.feature_variables(in_container=contained)
+        # A fixed PORT suits a container. On the host, it would be the same port for every feature.
+        if port and not contained:
+            env["PORT"] = str(port)
+        return {key: value for key, value in env.items() if key not in service.secrets}
+
+    def _spec(self, service: Service, source: Worktree | None, port: int | None) -> Spec:
+        inputs = self.inputs
+        data = stack_records.data_folder(inputs.home, self.slug) / service.name
+        if self.runtimes[service.name] == "process":
+            return Spec(environment={"WERKMEISTER_DATA_DIR": str(data)}, folders=[str(data)])
+        root, git_folder = (source.root, source.git_folder) if source else (None, None)
+        workspace = inputs.feature.workspace
+        place = Place(self.project, inputs.home.prefix, workspace, root, git_folder, data, inputs.engine.user)
+        if project := self._project(service):
+            return self.isolation.spec(service, project, place)
+        return container_specs.build(service, place, port, addresses.internal_port(service))
+
+    def unit(self, service: Service) -> Unit:
+        peer = self.peers.get(service.name) if service.has_port else None
+        port = peer.from_host.port if peer else None
+        source = self.inputs.sources.get(service.repo or "")
+        spec = self._spec(service, source, port)
+        self.specs.append(spec)
+        role = "setup" if service.type == "setup" else "tool" if service.is_tool else "service"
+        probe = probes.kind_of(service.health_endpoint) if port else "none"
+        is_ours = self.inputs.engine.user and spec.definition.get("user") == self.inputs.engine.user
+        lock_files = [str(Path(folder, name)) for folder in dict.fromkeys((".", service.path)) for name in LOCK_FILES]
+        unit = Unit(
+            name=service.name,
+            role=role,
+            type=service.type,
+            runtime=self.runtimes[service.name],
+            root=str(source.root if source else self.inputs.feature.workspace),
+            repo=service.repo,
+            path=service.path,
+            command=service.command,
+            environment=self._environment(service, spec.environment, port),
+            secrets=list(service.secrets),
+            needs=self.inputs.selection.needs(service.name),
+            port=port,
+            internal_port=addresses.internal_port(service) if port else None,
+            probe="command" if service.health_command else probe,
+            probe_target=service.health_command or (service.health_endpoint if probe == "http" else ""),
+            start_timeout=formats.seconds(service.start_timeout or ("30m" if role == "setup" else "60s")),
+            url=peer.from_host.url if peer else None,
+            public_url=peer.public_url if peer else None,
+            container=spec.definition,
+            owned_mounts=spec.volume_targets if is_ours else [],
+            inputs=list(lock_files if service.inputs is None else service.inputs) if role == "setup" else [],
+            test=service.test,
+        )
+        project = self._project(service)
+        return self._as_composed(unit, service, project) if project else unit
+
+    def _as_composed(self, unit: Unit, service: Service, project: Project) -> Unit:
+        ends = compose_kinds.ending(project, service.name)
+        unit = replace(unit, ends=ends, more_urls=self.isolation.more_urls(service, project), owned_mounts=[])
+        if ends == "must":
+            return replace(unit, probe="none")
+        if service.health_command or service.health_endpoint:
+            return unit
+        probe = "listening" if unit.public_url else (service.protocol or "tcp") if unit.port else "none"
+        if compose_kinds.has_healthcheck(project, service.name):
+            # A store's own check often passes while its image still sets it up behind a closed port.
+            return replace(unit, probe="healthcheck", probe_target="" if probe in ("listening", "none") else probe)
+        return replace(unit, probe=probe)
+
+
+def plan(inputs: Inputs) -> tuple[Stack, list[str]]:
+    """The stack, and warnings about it."""
+    planner = _Planner(inputs)
+    units = {name: planner.unit(service) for name, service in planner.own.items()}
+    variables = {
+        **planner.identity(),
+        "SERVICES": ",".join(name for name, unit in units.items() if unit.role == "service"),
+        "COMPOSE_PROJECT_NAME": planner.project,
+        **addresses.variables(planner.peers, in_container=False),
+        **planner.feature_variables(in_container=False),
+    }
+    stack = Stack(
+        name=inputs.feature.name,
+        slug=inputs.feature.slug,
+        slot=inputs.slot,
+        workspace=str(inputs.feature.workspace),
+        project=planner.project,
+        units=units,
+        variables=variables,
+        offsets=planner.offsets,
+        relays=planner.relays,
+        shared_volumes={name: role for spec in planner.specs for name, role in spec.shared_volumes.items()},
+        folders=list(dict.fromkeys(folder for spec in planner.specs for folder in spec.folders)),
+        subnets=inputs.subnets,
+        sections=planner.isolation.sections,
+        rewrites=planner.isolation.rewrites,
+        private=any(project.hidden for project in planner.isolation.projects),
+    )
+    planner.warnings += planner.isolation.warnings
+    if planner.relays and inputs.engine.rootless:
+        planner.warnings.append("Rootless Docker keeps containers from reaching services that run on the host.")
+    return stack, planner.warnings

@@ -1,0 +1,163 @@
+"""Routes as data: one feature's, and the table of all that the router is made from."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from werkmeister.base import names
+from werkmeister.base.documents import formats
+from werkmeister.base.errors import InputError
+from werkmeister.base.settings import Settings
+from werkmeister.model.registry import Service
+from werkmeister.planning.addresses import HOST_GATEWAY
+
+
+@dataclass(frozen=True)
+class Target:
+    """Somewhere to send a service's requests."""
+
+    service: str
+    upstream: str
+    is_baseline: bool = False
+    hostname: str | None = None
+    path: str | None = None
+    where: str = ""
+
+
+@dataclass(frozen=True)
+class Route:
+    site: str
+    """A shared hostname. The feature's own has its slug put in after the first label."""
+    path: str
+    service: str
+    upstream: str
+    is_baseline: bool
+
+
+@dataclass(frozen=True)
+class Loan:
+    """A service's usual port, which leads to its real one while its feature is the default."""
+
+    service: str
+    port: int
+    target: int
+
+
+@dataclass(frozen=True)
+class FeatureRoutes:
+    name: str
+    slug: str
+    slot: int | None
+    routes: Sequence[Route]
+    loans: Sequence[Loan] = ()
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> FeatureRoutes:
+        lists = [Route(*route) for route in state["routes"]], [Loan(*loan) for loan in state["loans"]]
+        return cls(state["name"], state["slug"], state["slot"], *lists)
+
+    def to_state(self) -> dict[str, Any]:
+        lists = {"routes": self.routes, "loans": self.loans}
+        return vars(self) | {key: [list(vars(item).values()) for item in items] for key, items in lists.items()}
+
+    @property
+    def services(self) -> list[str]:
+        return list(dict.fromkeys(route.service for route in self.routes if not route.is_baseline))
+
+
+def targets(services: Iterable[Service], own: Mapping[str, str]) -> list[Target]:
+    """`own` has the address of each service that the feature runs. Any other goes to its baseline, if it has one."""
+    found = []
+    for service in (service for service in services if service.speaks_http):
+        router = service.feature_router
+        forward = service.k8s_forward_port and f"127.0.0.1:{service.k8s_forward_port}"
+        if upstream := own.get(service.name) or router.get("remote_upstream") or service.baseline_upstream or forward:
+            where = service.origin.where("feature_router") if router else ""
+            is_baseline = service.name not in own
+            found.append(Target(service.name, upstream, is_baseline, router.get("hostname"), router.get("path"), where))
+    return found
+
+
+def routes(all_targets: Sequence[Target], domain: str) -> list[Route]:
+    """Each service has its own hostname. One at the root of a shared hostname takes the prefixes there with it."""
+    own_site = {target.service: f"{names.label(target.service)}.{domain}" for target in all_targets}
+    mounts: dict[tuple[str, str], Target] = {}
+    for target in sorted(all_targets, key=lambda target: target.is_baseline):
+        if target.hostname or target.path:
+            site = (target.hostname or own_site[target.service]).lower()
+            place = (site if "." in site else f"{site}.{domain}", "/" + (target.path or "").strip("/*"))
+            other = mounts.setdefault(place, target)
+            if other is not target and not target.is_baseline:
+                where = target.where or target.service
+                raise InputError(f"{where} claims {''.join(place)}, as {other.service} does. Give each its own path.")
+    for (site, path), target in list(mounts.items()):
+        if path == "/":
+            for (other_site, prefix), other in list(mounts.items()):
+                if other_site == site:
+                    mounts.setdefault((own_site[target.service], prefix), other)
+    for target in all_targets:
+        mounts.setdefault((own_site[target.service], "/"), target)
+    return [Route(*place, target.service, target.upstream, target.is_baseline) for place, target in mounts.items()]
+
+
+def _destination(route: Route) -> str:
+    """What the router tells the edge: kind, address, Host header, path prefix and service."""
+    upstream = formats.upstream(route.upstream)
+    host = "127.0.0.1" if upstream.host == HOST_GATEWAY else upstream.host
+    kind = "own" if not route.is_baseline else "tls" if upstream.scheme in ("https", "wss") else "plain"
+    header = host if upstream.port in (80, 443) else f"{host}:{upstream.port}"
+    prefix = upstream.path if route.path == "/" else ""
+    return "|".join((kind, f"{host}:{upstream.port}", header, prefix, route.service))
+
+
+def rows(features: Sequence[FeatureRoutes]) -> list[tuple[str, str]]:
+    """Patterns for "<slug>|<name> <site> <path>" with their destinations, longest prefix first.
+
+    Features that agree on a route share its row, and a request that names no feature gets the baselines.
+    """
+    users: dict[Route, list[str]] = {}
+    for feature in features:
+        for route in feature.routes:
+            users.setdefault(route, []).append(feature.slug)
+    found = []
+    for route, slugs in sorted(users.items(), key=lambda item: (item[0].site, -len(item[0].path))):
+        who = "|".join([*slugs, *(["!"] if route.is_baseline else [])])
+        prefix = "" if route.path == "/" else f"{re.escape(route.path)}(/|$)"
+        found.append((f"^({who})[|][^ ]+ (?i:{re.escape(route.site)}) {prefix}", _destination(route)))
+    return found
+
+
+def urls(feature: FeatureRoutes, settings: Settings, port: int) -> dict[str, str]:
+    hosts = {name: f"{names.label(name)}.{feature.slug}.{settings.local_domain}" for name in feature.services}
+    return {name: settings.origin(host, port) for name, host in hosts.items()}
+
+
+def _own_hosts(feature: FeatureRoutes, domain: str) -> set[str]:
+    sites = (route.site.partition(".") for route in feature.routes if not route.is_baseline)
+    return {f"{label}.{feature.slug}.{domain}" for label, _dot, rest in sites if rest == domain}
+
+
+def context(features: Sequence[FeatureRoutes], settings: Settings, port: int, default: str | None) -> dict[str, Any]:
+    """What the router's template needs."""
+    domain = settings.local_domain
+    known = {feature.name: feature for feature in features} | {feature.slug: feature for feature in features}
+    facts = [{"name": each.name, "slug": each.slug, "slot": each.slot} for each in features]
+    own_hosts = {host for feature in features for host in _own_hosts(feature, domain)}
+    sites = sorted({route.site for feature in features for route in feature.routes} - own_hosts)
+    return {
+        "domain": domain,
+        "domain_pattern": re.escape(domain),
+        "sites": sites,
+        "origins": {host: settings.origin(host, port) for host in (*sorted(own_hosts), *sites)},
+        "known": {word: f"{feature.slug}|{feature.name}" for word, feature in known.items()},
+        "default": default if default in known else "!",
+        "rows": rows(features),
+        "features": [fact | {"urls": urls(each, settings, port)} for fact, each in zip(facts, features, strict=True)],
+        "features_json": json.dumps(
+            [fact | {"services": each.services} for fact, each in zip(facts, features, strict=True)]
+        ),
+    }

@@ -1,0 +1,110 @@
+"""Which services a feature runs, and in what order."""
+
+from __future__ import annotations
+
+import graphlib
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from werkmeister.base import names
+from werkmeister.base.errors import InputError, suggest
+from werkmeister.model.registry import Registry, Service
+
+_INHERITED = ("runtime", "user", "node_modules_volume")
+
+
+@dataclass(frozen=True)
+class Selection:
+    services: Mapping[str, Service]
+    setups: Mapping[str, Service]
+
+    @property
+    def everything(self) -> dict[str, Service]:
+        return {**self.services, **self.setups}
+
+    def needs(self, name: str) -> list[str]:
+        """What of this feature's own must be ready before `name` starts."""
+        service = self.services.get(name) or self.setups[name]
+        own = [other for other in service.depends_on if other in self.services or other in self.setups]
+        return [*own, *([service.setup_service] if service.setup_service else [])]
+
+
+def _setup(setup: Service, user: Service, registry: Registry) -> Service:
+    """A setup service runs as its first user does, and after that one's datastores, unless it says otherwise."""
+    written = registry.sections["setup_services"][setup.name]
+    inherited = {key: getattr(user, key) for key in _INHERITED if key not in written and not getattr(setup, key)}
+    if not (setup.image or setup.dockerfile):
+        inherited.update(image=user.image, dockerfile=user.dockerfile)
+    if "depends_on" not in written:
+        stores = (registry.services.get(name) or registry.infrastructure.get(name) for name in user.depends_on)
+        inherited["depends_on"] = [store.name for store in stores if store and store.type == "datastore"]
+    repo, path = (setup.repo, setup.path) if setup.repo else (user.repo, user.path)
+    return replace(setup, type="setup", repo=repo, path=path, **inherited)
+
+
+def _unknown(service: Service, key: str, name: str, kind: str, known: Collection[str]) -> InputError:
+    return InputError(f'{service.origin.where(key)} names "{name}", which is not a {kind}. {suggest(name, known)}')
+
+
+def _wanted(registry: Registry, repos: Collection[str], named: Sequence[str]) -> list[Service]:
+    for name in named:
+        if name not in registry.services:
+            raise InputError(f'"services" names "{name}", which is not a service. {suggest(name, registry.services)}')
+    if named:
+        return [registry.services[name] for name in named]
+    return [
+        service
+        for service in registry.services.values()
+        if (service.can_run if service.repo is None else service.repo in repos)
+        and (service.can_run or not service.runs_elsewhere)
+    ]
+
+
+def select(registry: Registry, repos: Collection[str], named: Sequence[str]) -> Selection:
+    """The named services, or else all of the repos' own, with what they need and cannot reach elsewhere."""
+    services: dict[str, Service] = {}
+    setups: dict[str, Service] = {}
+    queue = _wanted(registry, repos, named)
+    for service in queue:
+        group = setups if service.type == "setup" else services
+        if service.name in group:
+            continue
+        group[service.name] = service
+        if service.setup_service and service.setup_service not in registry.setup_services:
+            raise _unknown(service, "setup_service", service.setup_service, "setup service", registry.setup_services)
+        for name in [*service.depends_on, *([service.setup_service] if service.setup_service else [])]:
+            if name in registry.setup_services:
+                queue.append(_setup(registry.setup_services[name], service, registry))
+            elif other := registry.services.get(name):
+                if not other.runs_elsewhere:
+                    queue.append(other)
+            elif name not in registry.infrastructure:
+                raise _unknown(service, "depends_on", name, "service", [*registry.services, *registry.infrastructure])
+    selection = Selection(services, setups)
+    _check(selection)
+    return selection
+
+
+def _check(selection: Selection) -> None:
+    taken: dict[object, Service] = {}
+    for service in [*selection.services.values(), *selection.setups.values()]:
+        where = service.origin.where
+        if not service.can_run and not service.is_tool:
+            raise InputError(f"{where()} does not say how to run it. Give it a command, an image or a dockerfile.")
+        if os.path.normpath(service.path).split("/")[0] == "..":
+            raise InputError(f"{where('path')} leads out of the repo. Give a folder inside it, or set repo.")
+        if (other := taken.setdefault(names.label(service.name), service)) is not service:
+            raise InputError(f'{where()} would get the same hostname and variables as "{other.name}". Rename one.')
+        fixed = service.has_port and service.port_offset is not None
+        if fixed and (other := taken.setdefault(service.port_offset, service)) is not service:
+            raise InputError(
+                f"{where('port_offset')} is {service.port_offset}, which {other.name} has too "
+                f"({other.origin.where('port_offset')}). Change one, or leave it out to have one assigned."
+            )
+    try:
+        graphlib.TopologicalSorter({name: selection.needs(name) for name in selection.everything}).prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1][::-1]
+        where_ = selection.everything[cycle[0]].origin.where("depends_on")
+        raise InputError(f"{where_} makes a cycle: {' -> '.join(cycle)}. Remove one of these dependencies.") from error

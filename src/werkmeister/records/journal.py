@@ -1,0 +1,80 @@
+"""What must be undone if the run that is copying a feature's data ends too soon. It is written before each step."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from werkmeister.base import files
+from werkmeister.base.commands import Command, capture
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.records.data_parts import Part
+
+_WATCH = """
+folder=$1 worker=$2; shift 2
+(while [ -d "$folder" ] && kill -0 "$worker"; do sleep 1; done; [ ! -d "$folder" ] || exec "$@") >/dev/null 2>&1 &
+"""
+
+
+@dataclass(frozen=True)
+class Journal:
+    ran: Mapping[str, bool] = field(default_factory=dict)
+    """The services to bring back, and whether each was healthy."""
+    wanted: str = ""
+    """What the feature was last asked to be. If that has changed since, nothing is brought back."""
+    old: Sequence[Part] | None = None
+    """While the data is being replaced, what was there before. Its files are in `copies`."""
+    restored: bool = False
+    """Whether new data is wholly in place, so that only setups and starts remain."""
+
+
+def folder(home: Home, slug: str) -> Path:
+    """It exists only while a copy is under way, or after one that was cut short."""
+    return home.feature(slug) / "copying"
+
+
+def copies(home: Home, slug: str) -> Path:
+    return folder(home, slug) / "copies"
+
+
+def _path(home: Home, slug: str) -> Path:
+    return folder(home, slug) / "journal.json"
+
+
+def read(home: Home, slug: str) -> Journal | None:
+    try:
+        state = files.read_state(_path(home, slug))
+    except files.DamagedStateError as error:
+        raise WerkmeisterError(
+            f"{_path(home, slug)} is damaged, so the data of {slug} may be half restored. "
+            "Take the feature down with its volumes, and restore again."
+        ) from error
+    if state is None:
+        return Journal() if folder(home, slug).exists() else None
+    return Journal(**{**state, "old": state["old"] and [Part(**part) for part in state["old"]]})
+
+
+def write(home: Home, slug: str, entry: Journal) -> None:
+    files.write_text(_path(home, slug), files.state_text(asdict(entry)), 0o600)
+
+
+def watch(home: Home, slug: str, name: str) -> None:
+    """Leave a shell behind that runs the recovery if this process is killed, so that nobody has to notice first."""
+    recover = [home.command, "snapshot", "recover", name]
+    argv = ["/bin/sh", "-c", _WATCH, "werkmeister-watch", folder(home, slug), str(os.getpid()), *recover]
+    capture(Command(list(map(str, argv)), home.path, {**os.environ, "WERKMEISTER_HOME": str(home.path)}))
+
+
+def close(home: Home, slug: str) -> None:
+    # The journal goes first, since it must never name copies that are gone.
+    files.remove(_path(home, slug))
+    files.remove(folder(home, slug))
+
+
+def discard(run: Run, slug: str) -> None:
+    run.delete(_path(run.home, slug))
+    run.delete(folder(run.home, slug))

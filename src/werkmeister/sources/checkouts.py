@@ -1,0 +1,150 @@
+"""The repos of a feature: which they are, and what each says before and after it has a worktree."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from werkmeister.base import files
+from werkmeister.base.documents import loading
+from werkmeister.base.documents.document import Document
+from werkmeister.base.errors import InputError, suggest
+from werkmeister.base.home import absolute
+from werkmeister.base.runs import Run
+from werkmeister.base.settings import Settings
+from werkmeister.drivers import git
+from werkmeister.model import registry_schema
+from werkmeister.model.intent import Intent
+from werkmeister.model.places import FOLDERS
+from werkmeister.sources import demo, fragments
+
+LOCK_REASON = "Werkmeister workspace: remove the feature to remove it"
+
+
+@dataclass(frozen=True)
+class Checkout:
+    name: str
+    source: Path
+    """The user's own checkout."""
+    path: Path
+    """The repo's place in the workspace."""
+    intent: Intent
+    adopted: Path | None = None
+    """A worktree that another tool made, which is used where it is."""
+    pull: str | None = None
+    """Set for the repo of a pull request: the commit to put its branch at, or "" to leave that alone."""
+
+    @property
+    def linked(self) -> bool:
+        """Whether `path` is a link to source that is not ours, and not a worktree."""
+        return self.path.is_symlink() or (bool(self.intent.standalone or self.adopted) and not self.path.exists())
+
+    @property
+    def root(self) -> Path:
+        """Where its files are, or will be."""
+        if self.path.is_symlink() and self.path.exists():
+            return self.path.resolve()
+        return (self.adopted or self.source) if self.linked else self.path
+
+    @property
+    def lock(self) -> str | None:
+        admin = git.admin_folder(self.path)
+        return files.read_text(admin / "locked") if admin else None
+
+    @property
+    def has_files(self) -> bool:
+        """Git locks a worktree as "initializing" until it has checked all of it out."""
+        return git.admin_folder(self.root) is not None and (self.lock or "").strip() != "initializing"
+
+    @cached_property
+    def start(self) -> git.Start:
+        start = git.start_of(self.source, self.intent.feature, self.intent.base)
+        return git.Start(self.pull, start.kind) if self.pull else start
+
+
+def _find(settings: Settings, entry: str) -> Path:
+    named = absolute(entry, settings.repos_root)
+    is_path = entry.startswith((".", "/", "~")) or not named.is_dir()
+    folder = absolute(entry) if is_path else named
+    if not folder.is_dir() or (is_path and entry[0] not in "./~" and not git.common_folder(folder)):
+        known = [path.parent.name for path in settings.repos_root.glob("*/.git")]
+        if "/" in entry:
+            raise InputError(f'"repos" names {folder}, which does not exist. Clone the repo there, or check the path.')
+        raise InputError(
+            f'"repos" names "{entry}", which is not a repo under {settings.repos_root}. {suggest(entry, known)} '
+            f"You can also give a path, or set paths.repos_root in {settings.config_file}."
+        )
+    top = folder if git.common_folder(folder) else git.top(folder) if is_path else None
+    if top is None:
+        raise InputError(f'"repos" names {folder}, which is not a git repo. Run git init there, and commit.')
+    return top
+
+
+def _named(run: Run, settings: Settings, entry: str) -> list[Path]:
+    if entry == demo.NAME:
+        return demo.sources(run)
+    return [Path(entry) if demo.holds(run, Path(entry)) else _find(settings, entry)]
+
+
+def source_of(run: Run, settings: Settings, entry: str) -> Path:
+    return git.main_checkout(_named(run, settings, entry)[0])
+
+
+def is_foreign_worktree(folder: Path) -> bool:
+    """Whether this is a linked worktree that we did not make."""
+    admin = git.admin_folder(folder)
+    is_linked = admin is not None and git.main_checkout(folder) != folder
+    return is_linked and (files.read_text((admin or folder) / "locked") or "").strip() != LOCK_REASON
+
+
+def entry_for(settings: Settings, source: Path) -> str:
+    """How a workspace file names a repo."""
+    return source.name if (settings.repos_root / source.name).resolve() == source.resolve() else str(source)
+
+
+def _typed_path(entry: str) -> str | None:
+    return str(absolute(entry)) if entry.startswith((".", "/", "~")) else None
+
+
+def resolve(run: Run, settings: Settings, workspace: Path, intent: Intent) -> dict[str, Checkout]:
+    found: dict[str, Checkout] = {}
+    for folder in (folder for entry in intent.repos for folder in _named(run, settings, entry)):
+        source = git.main_checkout(folder)
+        # A worktree that is named by its path is adopted. One named as a repo only leads to its repo.
+        is_adopted = is_foreign_worktree(folder) and str(folder) in map(_typed_path, intent.repos)
+        name = (source.parent if source.name in (".git", ".bare") else source).name.removesuffix(".git")
+        other = found.setdefault(name, Checkout(name, source, workspace / name, intent, folder if is_adopted else None))
+        if other.source.resolve() != source.resolve():
+            raise InputError(f"{other.source} and {source} would share one folder in the workspace. Rename one.")
+    return found
+
+
+def read(run: Run, checkout: Checkout, *candidates: str) -> tuple[str, bytes] | None:
+    """The name and content of the first of these files that the feature's branch has, worktree or not."""
+    if checkout.has_files:
+        found = ((name, loading.read(checkout.root / name)) for name in candidates)
+        return next(((name, content) for name, content in found if content is not None), None)
+    if demo.is_pending(run, checkout.source):
+        texts = demo.files_of(run, checkout.name)
+        return next(((name, texts[name].encode()) for name in candidates if name in texts), None)
+    present = git.paths(checkout.source, "ls-tree", "-z", "--name-only", checkout.start.ref, "--", *candidates)
+    for name in (name for name in candidates if name in present):
+        text = git.run(checkout.source, "cat-file", "blob", f"{checkout.start.ref}:{name}")
+        return name, text.encode(errors="surrogateescape")
+    return None
+
+
+def fragment(run: Run, checkout: Checkout) -> Document | None:
+    """The branch's own fragment; else the shared checkout's, which may not be committed yet."""
+    if checkout.has_files:
+        return fragments.read(run, checkout.root) or fragments.read(run, checkout.source)
+    candidates = [f"{folder}/services.{ending}" for folder in FOLDERS for ending in ("yaml", "yml")]
+    found = read(run, checkout, *candidates)
+    if found is None:
+        return fragments.read(run, checkout.source)
+    name, content = found
+    source = str(checkout.source / name)
+    if not demo.is_pending(run, checkout.source) and content != loading.read(checkout.source / name):
+        source += f" (as committed on {checkout.start.ref.split('/', 2)[-1]})"
+    return loading.from_content(run.home, source, content, registry_schema.FRAGMENT)

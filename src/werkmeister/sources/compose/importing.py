@@ -1,0 +1,130 @@
+"""A repo's Compose files or Procfile as a fragment, so that the registry treats their services like any other."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from werkmeister.base.documents import formats
+from werkmeister.base.documents.document import Document
+from werkmeister.base.errors import InputError
+from werkmeister.base.runs import Run
+from werkmeister.model import compose_kinds, rails
+from werkmeister.model.compose import Project, Reading
+from werkmeister.sources import procfiles
+from werkmeister.sources.branch_files import Tree
+from werkmeister.sources.checkouts import Checkout
+from werkmeister.sources.compose import reading
+from werkmeister.sources.compose.scanning import STANDARD
+from werkmeister.sources.merging import merged
+
+# A first start often installs dependencies or creates a database.
+_START_TIMEOUT = 300
+
+
+def _timeout(definition: compose_kinds.Definition) -> str:
+    """At least as long as Docker would wait before it called the service unhealthy."""
+    check = definition.get("healthcheck") or {}
+    grace, pause = (check.get(key, "0") for key in ("start_period", "interval"))
+    try:
+        return str(max(_START_TIMEOUT, formats.seconds(grace) + formats.seconds(pause) * check.get("retries", 3)))
+    except ValueError:
+        return str(_START_TIMEOUT)
+
+
+def _entry(project: Project, name: str, own: Mapping[str, Any]) -> dict[str, Any]:
+    definition = project.services[name]
+    if "provider" in definition or "models" in definition:
+        raise InputError(
+            f"{project.where('services', name)} needs a provider or a model, which a feature cannot have for itself. "
+            "Put it behind a profile that is not switched on."
+        )
+    is_job = compose_kinds.ending(project, name) == "must"
+    port = own.get("internal_port") or (None if is_job else compose_kinds.main_port(project, definition))
+    entry: dict[str, Any] = {
+        "compose": project,
+        "type": "worker",
+        "image": definition.get("image"),
+        "start_timeout": "30m" if is_job else _timeout(definition),
+    }
+    if port:
+        is_site = compose_kinds.scheme(definition, port) == "http"
+        entry |= {"type": "web" if is_site else "datastore", "internal_port": port}
+        entry["url"] = (
+            None
+            if is_site or own.get("type", "datastore") != "datastore"
+            else compose_kinds.url_pattern(definition, port)
+        )
+        if is_site and rails.HOSTS not in definition.get("environment", ()):
+            entry["environment"] = rails.hosts_for(project.source)
+    entry = merged(entry, own)
+    entry["depends_on"] = list(
+        dict.fromkeys([*compose_kinds.needs(project, definition), *(own.get("depends_on") or ())])
+    )
+    return entry
+
+
+def _used_files(project: Project) -> list[str]:
+    """The single files that containers are handed. Ignored ones, such as a key, are in no worktree."""
+    paths = [entry.get("file") for name in ("secrets", "configs") for entry in project.section(name).values()]
+    mounts = (mount for definition in project.services.values() for mount in definition.get("volumes", ()))
+    paths += [mount["source"] for mount in mounts if mount["type"] == "bind"]
+    inside = (Path(path) for path in paths if path and Path(path).is_relative_to(project.source))
+    return [str(path.relative_to(project.source)) for path in inside if path.is_file()]
+
+
+def _with_compose(document: Document, checkout: Checkout, record: Mapping[str, Any]) -> tuple[Document, Reading]:
+    patterns: Sequence[str] = (document.data.get("compose") or {}).get("keep") or ()
+    keep = {pattern: document.where("compose", "keep", index) for index, pattern in enumerate(patterns)}
+    project = Project(checkout.name, checkout.source, record["main"], record["config"], record["hidden"], keep)
+    if sum("build" in definition for definition in project.services.values()) > 1:
+        from werkmeister.sources.compose import bases
+
+        project = replace(project, bases=bases.of(project, Tree(checkout)))
+    own = document.data.get("services") or {}
+    running = [name for name, definition in project.services.items() if compose_kinds.replicas(definition)]
+    if not running and not own:
+        has_example = (checkout.source / ".env.example").is_file() and not (checkout.source / ".env").exists()
+        raise InputError(
+            f"{project.file} has no service that is switched on. If they are behind profiles, name those in "
+            "COMPOSE_PROFILES in .env, or under compose.profiles in .werkmeister/services.yaml."
+            + (" The repo has a .env.example to copy to .env." if has_example else "")
+        )
+    services = {**own, **{name: _entry(project, name, own.get(name) or {}) for name in running}}
+    warnings = list(document.warnings)
+    if unset := record["unset"]:
+        warnings.append(f"{project.file} uses variables that are not set, and so are empty: {', '.join(unset)}.")
+    borrowed = list(dict.fromkeys([*record["borrowed"], *_used_files(project)]))
+    document = replace(document, data={**document.data, "services": services}, warnings=warnings)
+    return document, Reading(borrowed, record, project)
+
+
+def named_by(run: Run, checkout: Checkout, document: Document) -> tuple[Document, Reading]:
+    """A fragment, with the services of the Compose files that it names."""
+    if "compose" not in document.data:
+        return document, Reading()
+    asked = document.data["compose"] or {}
+    named = asked.get("files") or ()
+    tree = Tree(checkout)
+    for index, name in enumerate(named):
+        if not tree.may_have(name):
+            where = document.where("compose", "files", index)
+            raise InputError(f'{where} names "{name}", which {checkout.name} does not have. Give a path from its root.')
+    record = reading.read(run, checkout, named, asked.get("profiles") or ())
+    if record is None:
+        raise InputError(
+            f"{document.where('compose')} is set, but this branch of {checkout.name} has no "
+            f"{' or '.join(named or STANDARD[:1])}. Commit it, or name the right file under compose.files."
+        )
+    return _with_compose(document, checkout, record)
+
+
+def found_in(run: Run, checkout: Checkout) -> tuple[Document, Reading] | None:
+    """What a repo with no fragment runs: its Compose file, or else its Procfile."""
+    tree = Tree(checkout)
+    has_compose = any(map(tree.may_have, STANDARD)) or b"COMPOSE_FILE" in (tree.read(".env") or b"")
+    if has_compose and (record := reading.read(run, checkout, (), ())):
+        return _with_compose(Document(record["main"]), checkout, record)
+    return procfiles.read(tree)

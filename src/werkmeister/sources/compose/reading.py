@@ -1,0 +1,128 @@
+"""Having `docker compose config` read a repo's files, once for each content that they have."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from werkmeister.base import files
+from werkmeister.base.commands import Command, capture
+from werkmeister.base.errors import InputError, WerkmeisterError, attempting
+from werkmeister.base.home import Home
+from werkmeister.base.release import __version__
+from werkmeister.base.runs import Run
+from werkmeister.drivers.programs import conda, finder
+from werkmeister.records import stack_records
+from werkmeister.sources import secrets
+from werkmeister.sources.branch_files import Tree
+from werkmeister.sources.checkouts import Checkout
+from werkmeister.sources.compose.scanning import Scan
+
+_TIMEOUT = 120
+_LOG_LINE = re.compile(r'^(?:time="[^"]*" level=warning msg="|WARN\[\d+\] )(.*?)"?\s*$', re.MULTILINE)
+_UNSET = re.compile(r'The \\?"(\w+)\\?" variable is not set')
+_latest: dict[Path, Mapping[str, Any]] = {}
+
+
+def record_path(home: Home, checkout: Checkout) -> Path:
+    return home.feature(checkout.path.parent.name) / f"compose-{checkout.name}.json"
+
+
+def _environ(run: Run, checkout: Checkout) -> dict[str, str]:
+    """The caller's, but for what `werkmeister env` put there: a feature's DB_PORT is not the file's ${DB_PORT}."""
+    exported: Mapping[str, str] = {}
+    with suppress(WerkmeisterError):
+        if (slug := os.environ.get("WERKMEISTER_SLUG")) and (stack := stack_records.stack(run.home, slug)):
+            exported = stack.variables
+    own = {key: value for key, value in os.environ.items() if exported.get(key) != value}
+    return {
+        **{key: value for key, value in own.items() if not key.startswith("COMPOSE_") and key != "_"},
+        **{key: value for key, value in checkout.intent.env_vars.items() if "{" not in value},
+        "PWD": str(checkout.source),
+    }
+
+
+def _key(tree: Tree, environ: Mapping[str, str], record: Mapping[str, Any], options: Sequence[str]) -> str:
+    contents = [tree.read(path) for path in record["files"]]
+    digests = [content if content is None else hashlib.sha256(content).hexdigest() for content in contents]
+    values = [environ.get(name) for name in record["variables"]]
+    return files.digest(__version__, tree.checkout.source, options, digests, values)
+
+
+def _program(run: Run, scratch: Path) -> list[str]:
+    """A run that may not write gets a Compose that goes away again."""
+    if found := finder.find(run, finder.COMPOSE):
+        return found
+    if not run.check:
+        return finder.ensure(run, finder.COMPOSE)
+    conda.install(scratch, [f"{finder.COMPOSE.package}>=2"], finder.COMPOSE.title)
+    return [str(scratch / "bin" / finder.COMPOSE.executable)]
+
+
+def _stage(scan: Scan, stage: str) -> Path:
+    """Lay the files out below `stage` as they lie below /. Returns the place of the repo's root."""
+    root = Path(f"{stage}{scan.tree.checkout.source}")
+    for folder in (root, *(Path(f"{stage}{folder}") for folder in scan.folders)):
+        folder.mkdir(parents=True, exist_ok=True)
+    for path, content in scan.tree.contents.items():
+        if content is not None:
+            Path(f"{stage}{path}").parent.mkdir(parents=True, exist_ok=True)
+            Path(f"{stage}{path}").write_bytes(content)
+    return root
+
+
+def _refusal(scan: Scan, said: str) -> InputError:
+    problem = secrets.mask(_LOG_LINE.sub("", said).strip(), {value: value for value in scan.hidden})
+    fixes = [f" Set {name} in .env or in the environment." for name in dict.fromkeys(_UNSET.findall(said))]
+    if missing := re.search(r"env file (.+?) not found", said):
+        problem = f"the env file {missing[1]} does not exist"
+        examples = (f"{missing[1]}.{ending}" for ending in ("example", "sample", "template", "dist"))
+        example = next((name for name in examples if os.path.isfile(name)), None)
+        fixes = [f" Copy {example} to that name." if example else " Create that file."]
+    return InputError(f"Docker Compose does not accept {scan.main}: {problem.rstrip('.')}.{''.join(fixes[:5])}")
+
+
+def _ask(run: Run, scan: Scan, options: Sequence[str]) -> dict[str, Any]:
+    import tempfile
+
+    with attempting(f"read {scan.main}"), tempfile.TemporaryDirectory(prefix="werkmeister-") as scratch:
+        stage = os.path.realpath(scratch) + "/files"
+        root = _stage(scan, stage)
+        argv = [*_program(run, Path(scratch, "compose")), "--ansi=never", *options, "config", "--format=json"]
+        finished = capture(Command(argv, root, {**scan.environ, "PWD": str(root)}), timeout=_TIMEOUT)
+    said = finished.err.replace(stage, "")
+    if not finished.ok:
+        raise _refusal(scan, said)
+    # Compose doubles each $ in what it prints.
+    config = json.loads(finished.out.replace(stage, "").replace("$$", "$"))
+    known = {**scan.values, **scan.environ}
+    for entry in (*(config.get("secrets") or {}).values(), *(config.get("configs") or {}).values()):
+        if value := entry.get("environment") and known.get(entry["environment"]):
+            entry["content"] = value
+    return {"config": config, "unset": sorted(set(_UNSET.findall(said)))}
+
+
+def read(run: Run, checkout: Checkout, named: Sequence[str], profiles: Sequence[str]) -> Mapping[str, Any] | None:
+    """The record of these files, or of those that Compose finds by itself. None if there are none."""
+    path, environ = record_path(run.home, checkout), _environ(run, checkout)
+    options = [*(f"--file={name}" for name in named), *(f"--profile={name}" for name in profiles)]
+    for kept in (files.read_state_or_empty(path), _latest.get(path)):
+        if (
+            kept
+            and _key(tree := Tree(checkout, kept["borrowed"], kept["dropped"]), environ, kept, options) == kept["key"]
+        ):
+            return {**kept, **tree.findings}
+    tree = Tree(checkout)
+    scan = Scan(tree, environ, named)
+    if scan.main is None:
+        return None
+    record: dict[str, Any] = {"files": list(map(str, tree.contents)), "variables": scan.variables}
+    record |= {"key": _key(tree, environ, record, options), **tree.findings}
+    _latest[path] = {**record, "main": str(scan.main), "hidden": scan.hidden, **_ask(run, scan, options)}
+    return _latest[path]

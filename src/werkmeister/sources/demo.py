@@ -1,0 +1,47 @@
+"""The bundled demo, which a home with no repos of its own gets as real git repos."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from werkmeister.base import files
+from werkmeister.base.errors import attempting
+from werkmeister.base.runs import Run
+from werkmeister.drivers import git
+
+NAME = "werkmeister-demo"
+"""Stands for the demo's repos in a list of repos."""
+REPOS = ("web", "api")
+_AUTHOR = ("-c", "user.name=Werkmeister demo", "-c", "user.email=demo@werkmeister.invalid")
+_PLAINLY = ("-c", "commit.gpgsign=false", "-c", "core.hooksPath=/dev/null")
+
+
+def sources(run: Run) -> list[Path]:
+    return [run.home.path / "demo" / name for name in REPOS]
+
+
+def holds(run: Run, source: Path) -> bool:
+    return source in sources(run)
+
+
+def is_pending(run: Run, source: Path) -> bool:
+    return holds(run, source) and not source.exists()
+
+
+def files_of(run: Run, name: str) -> dict[str, str]:
+    prefix = f"examples/demo/{name}/"
+    run.asset(f"{prefix}.werkmeister/services.yaml")
+    return {path.removeprefix(prefix): text for path, text in run.assets.items() if path.startswith(prefix)}
+
+
+def create(run: Run, source: Path) -> None:
+    """The caller holds the repo's lock."""
+    draft = source.with_name(f".{source.name}")
+    files.remove(draft)
+    for name, text in files_of(run, source.name).items():
+        files.write_text(draft / name, text)
+    git.run(draft, "init", "--quiet", "--initial-branch=main")
+    git.run(draft, "add", "--all", "--force")
+    git.run(draft, *_AUTHOR, *_PLAINLY, "commit", "--quiet", "--message=Start the demo")
+    with attempting(f"create {source}"):
+        draft.rename(source)

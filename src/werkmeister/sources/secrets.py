@@ -1,0 +1,85 @@
+"""Secrets. Their values live apart from the plan, so that nothing that shows a plan can show one."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from werkmeister.base import names
+from werkmeister.base.documents import loading, parsing
+from werkmeister.base.errors import InputError
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.model.registry import Service
+from werkmeister.sources import secret_commands
+
+# Masking shorter values would blank out ordinary numbers and words, and so give them away.
+_SHORTEST_MASKED = 4
+_MASK, _FILLER = "********", "\x7f"
+
+
+def path(home: Home) -> Path:
+    return home.path / "secrets.env"
+
+
+def read(home: Home) -> dict[str, str]:
+    content = loading.read(path(home))
+    if not content:
+        return {}
+    from dotenv.parser import parse_stream
+
+    values = {}
+    for binding in parse_stream(io.StringIO(parsing.decode(content, str(path(home))))):
+        if binding.error or (binding.key and binding.value is None):
+            text = binding.original.string
+            line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise InputError(f"{path(home)}, line {line}: this is not KEY=value, or a quote is not closed. Correct it.")
+        if binding.key:
+            values[binding.key] = binding.value or ""
+    return values
+
+
+def known(home: Home, slug: str) -> dict[str, str]:
+    """Every value that a feature may have been given, for masking. No command is run."""
+    return read(home) | secret_commands.kept(home, slug)
+
+
+def of(run: Run, slug: str, service: str, keys: Iterable[str], where: str = "") -> dict[str, str]:
+    """One service's secrets. Its own key wins over the plain one, and for either a command over the file."""
+    written, found, missing, prefix = read(run.home), {}, [], f"{names.variable(service)}__"
+    for key in keys:
+        values = (secret_commands.value(run, slug, name) or written.get(name) for name in (prefix + key, key))
+        if (value := next((value for value in values if value is not None), None)) is None:
+            missing.append(key)
+        else:
+            found[key] = value
+    if missing:
+        raise InputError(
+            f"{where or service} needs {' and '.join(missing)}, which {path(run.home)} does not have. Add a line "
+            f"such as {missing[0]}=<value> there, or {prefix}{missing[0]}=<value> for this service alone."
+        )
+    return found
+
+
+def check(run: Run, slug: str, services: Iterable[Service]) -> None:
+    for service in (service for service in services if service.secrets):
+        of(run, slug, service.name, service.secrets, service.origin.where("secrets"))
+
+
+def _telling(values: Mapping[str, str]) -> list[str]:
+    parts = {part for value in values.values() for part in (value, *value.splitlines())}
+    return sorted((part for part in parts if len(part.strip()) >= _SHORTEST_MASKED), key=len, reverse=True)
+
+
+def mask(text: str, values: Mapping[str, str]) -> str:
+    for part in _telling(values):
+        text = text.replace(part, _MASK)
+    return text.replace(_FILLER, "")
+
+
+def rub_out(content: bytes, values: Mapping[str, str]) -> bytes:
+    """Masked, and exactly as long. Terminals ignore the filler, and `mask` drops it."""
+    for part in (part.encode(errors="surrogateescape") for part in _telling(values)):
+        content = content.replace(part, _MASK[: len(part)].ljust(len(part), _FILLER).encode())
+    return content

@@ -1,0 +1,181 @@
+"""A commented first fragment for a repo, from its Compose file, its Procfile and the apps in it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from werkmeister.base import files, names
+from werkmeister.base import settings as home_settings
+from werkmeister.base.errors import attempting
+from werkmeister.base.runs import Run
+from werkmeister.model import compose_kinds, rails
+from werkmeister.model.compose import Project
+from werkmeister.model.intent import Intent
+from werkmeister.sources import procfiles
+from werkmeister.sources.checkouts import Checkout
+from werkmeister.sources.compose import reading
+from werkmeister.sources.compose.scanning import STANDARD
+from werkmeister.sources.starters import frameworks
+from werkmeister.sources.starters.frameworks import App
+
+_COMPOSE_FOLDERS = (".", "docker", ".docker", "compose", "dev")
+_HEADER = """\
+# What this repo runs in each feature's sandbox. Commit it: a branch can then change its own stack.
+# Try it with `werkmeister up my-branch`.
+version: 1"""
+_COMPOSE = """\
+# The services of the Compose file run as they are, with their ports, names and data isolated.
+compose:
+  # Other files than those that `docker compose` finds by itself, from the repo's root.
+  {files}
+  # profiles: [debug]
+  # `up` lists each value that it rewrites. Name one here to keep it as it is.
+  # keep: [{service}.SOME_URL]"""
+_EXAMPLE = """\
+  # No app was recognised, so this serves the repo's files. Put your own command in its place.
+  # It must listen on $HOST and $PORT.
+  web:
+    type: web
+    runtime: process
+    command: python3 -m http.server --bind "$HOST" "$PORT"
+    # health_endpoint: /health"""
+_DATABASE = """\
+  # A database for each feature. The other services get its address as DATABASE_URL.
+  # db:
+  #   type: datastore
+  #   image: postgres:17
+  #   environment: {POSTGRES_PASSWORD: postgres}"""
+
+
+@dataclass
+class Starter:
+    found: list[str] = field(default_factory=list)
+    to_do: list[str] = field(default_factory=list)
+    compose: list[str] = field(default_factory=list)
+    services: list[str] = field(default_factory=list)
+    setups: list[str] = field(default_factory=list)
+    taken: set[str] = field(default_factory=set)
+    stores: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        sections = {"services": self.services, "setup_services": self.setups}
+        blocks = [f"{key}:\n" + "\n\n".join(entries) for key, entries in sections.items() if entries]
+        return "\n\n".join([_HEADER, *self.compose, *blocks]) + "\n"
+
+    def name(self, wanted: str) -> str:
+        """A name that no other service has."""
+        free = (wanted if number == 1 else f"{wanted}-{number}" for number in range(1, len(self.taken) + 2))
+        self.taken.add(name := next(name for name in free if name not in self.taken))
+        return name
+
+
+def _scalar(text: str) -> str:
+    is_plain = (
+        re.fullmatch(r"(\.[/a-z]|[A-Za-z_])[ -~]*[!-9;-~]", text) and not re.search(r": | #", text) and text != "null"
+    )
+    if is_plain:
+        return text
+    return f"'{text}'" if text.isprintable() and "'" not in text else json.dumps(text, ensure_ascii=False)
+
+
+def _entry(name: str, comments: list[str], keys: Mapping[str, object]) -> str:
+    lines = [*(f"  # {comment}" for comment in comments), f"  {name}:"]
+    for key, value in keys.items():
+        if isinstance(value, dict) and value:
+            lines += [f"    {key}:", *(f"      {inner}: {_scalar(text)}" for inner, text in value.items())]
+        elif value:
+            lines.append(f"    {key}: {_scalar(value) if isinstance(value, str) else json.dumps(value)}")
+    return "\n".join(lines)
+
+
+def _other_compose_files(root: Path) -> list[str]:
+    """Those that Compose does not find by itself, the likeliest for development first."""
+    paths = (path for folder in _COMPOSE_FOLDERS for path in (root / folder).glob("*compose*.y*ml"))
+    found = {str(path.relative_to(root)) for path in paths if ".override." not in path.name} - set(STANDARD)
+    return sorted(found, key=lambda name: (not re.search("dev|local", name), Path(name).name not in STANDARD, name))
+
+
+def _add_compose(run: Run, starter: Starter, root: Path) -> bool:
+    """Says whether the Compose file runs the repo's own code, and not only its stores."""
+    others = _other_compose_files(root)
+    named = [] if any((root / name).is_file() for name in STANDARD) else others[:1]
+    record = reading.read(run, Checkout(root.name, root, root, Intent("")), named, ())
+    if record is None:
+        return False
+    project = Project(root.name, root, record["main"], record["config"])
+    listed = json.dumps(named or [Path(project.file).name, *others])
+    first = next(iter(project.services), "web")
+    starter.compose = [_COMPOSE.format(files=f"{'' if named else '# '}files: {listed}", service=first)]
+    starter.found.append(f"{Path(project.file).name}: {', '.join(project.services) or 'no service is switched on'}")
+    starter.taken |= {names.label(name) for name in project.services}
+    if not project.services:
+        starter.to_do.append("Name the profiles to run under compose.profiles.")
+        return True
+    for name, definition in project.services.items():
+        port = compose_kinds.main_port(project, definition)
+        starter.stores += [name] if port and compose_kinds.scheme(definition, port) != "http" else []
+    hint = f"  # {first}:\n  #   start_timeout: 10m\n  #   test: make test"
+    starter.services.append(f"  # An entry with the name of a Compose service adjusts it.\n{hint}")
+    sources = (mount.get("source") for each in project.services.values() for mount in each.get("volumes", ()))
+    return str(root) in sources or any("build" in each for each in project.services.values())
+
+
+def _add_app(starter: Starter, app: App) -> None:
+    name = starter.name((names.label(Path(app.path).name)[:40].rstrip("-")) or "web")
+    place = {"runtime": "process", "path": app.path != "." and app.path}
+    if setup := app.install and starter.name(f"{name}-install"):
+        keys = {**place, "command": frameworks.within(app.path, str(app.install))}
+        starter.setups.append(_entry(setup, ["Runs first, and again when a lock file changes."], keys))
+    service = {
+        "type": "web",
+        **place,
+        "command": frameworks.within(app.path, app.command),
+        "internal_port": app.port,
+        "setup_service": setup,
+        "depends_on": starter.stores,
+        "environment": dict(app.environment),
+    }
+    how = f"{app.framework}, on this machine. HOST and PORT are the feature's; internal_port is for a container."
+    starter.services.append(_entry(name, [how, app.hosts], service))
+    starter.found.append(f"{app.framework} in {'the root' if app.path == '.' else app.path}: {name}")
+    starter.to_do += [f"{name}: {app.to_do}"] if app.to_do else []
+
+
+def _add_procfile(starter: Starter, root: Path, *, has_apps: bool) -> bool:
+    """Beside a development server, the Procfile's web and release would be production's."""
+    content = files.read_bytes(root / "Procfile")
+    processes = procfiles.commands(content or b"", str(root / "Procfile"))
+    wanted = {name: line for name, line in processes.items() if not (has_apps and name in ("web", procfiles.RELEASE))}
+    sections = procfiles.sections(wanted)
+    own = {name: starter.name(names.label(name)) for name in wanted}
+    for section, entries in (("services", starter.services), ("setup_services", starter.setups)):
+        for name, keys in sections[section].items():
+            more = {"depends_on": starter.stores, "environment": rails.hosts_for(root)}
+            more |= {"setup_service": own[procfiles.RELEASE]} if "setup_service" in keys else {}
+            entries.append(_entry(own[name], ["From the Procfile."], {**keys, **more}))
+    if wanted:
+        starter.found.append(f"Procfile: {', '.join(own.values())}")
+    return bool(sections["services"])
+
+
+def make(run: Run, root: Path) -> Starter:
+    starter = Starter()
+    with attempting(f"look through {root}"):
+        if _add_compose(run, starter, root):
+            return starter
+        apps = frameworks.find(root, home_settings.load(run).local_domain)
+    for app in apps:
+        _add_app(starter, app)
+    has_code = _add_procfile(starter, root, has_apps=bool(apps)) or bool(apps)
+    if has_code and (root / ".env").is_file():
+        starter.to_do.append(
+            "A fragment's services do not read .env. If yours do so themselves, list it in .worktreeinclude."
+        )
+    if not starter.compose:
+        starter.services += [_DATABASE] if has_code else [_EXAMPLE, _DATABASE]
+    return starter
