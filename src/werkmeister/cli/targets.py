@@ -16,8 +16,8 @@ from werkmeister.base.home import variable
 from werkmeister.base.runs import Run
 from werkmeister.cli.terminal import current_folder, terminal
 from werkmeister.drivers import git
+from werkmeister.model.feature import Feature
 from werkmeister.records import features, stack_records
-from werkmeister.records.features import Feature
 
 if TYPE_CHECKING:
     from werkmeister.parts.stack.live import LiveStack

@@ -19,7 +19,7 @@ from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 
 if TYPE_CHECKING:
-    from werkmeister.playbooks import Outcome
+    from werkmeister.cli.playbooks import Outcome
 
 EXIT_CODES = {"failed": 1, "input": 2, "refused": 3, "unavailable": 4}
 _COLOURS = {"healthy": 32, "starting": 33, "unknown": 33, "unhealthy": 31, "broken": 31, "stopped": 2, "paused": 2}
@@ -124,7 +124,7 @@ class Terminal:
             yield lambda step: spinner.update(Text(f"{title}: {step}", no_wrap=True, overflow="ellipsis"))
 
     def play(self, playbook: str, home: Home, variables: Mapping[str, Any], title: str) -> Outcome:
-        from werkmeister import playbooks
+        from werkmeister.cli import playbooks
 
         with self.progress(title) as show:
             listeners: dict[str, Callable[[str], None]] = {"progress": show, "warning": self.warn, "output": self.note}

@@ -15,10 +15,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
-from werkmeister import playbooks
 from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError, attempting
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
+from werkmeister.cli import playbooks
 from werkmeister.dashboard import access, actions, readings
 from werkmeister.dashboard.masking import Mask
 

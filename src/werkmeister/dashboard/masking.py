@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
-from werkmeister.base import files
+from werkmeister.base import files, masking
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.home import Home
 from werkmeister.records import features
@@ -43,7 +43,7 @@ class Mask:
             return {key: item if key in _IDENTIFIERS else self._applied(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self._applied(item) for item in value]
-        return secrets.mask(value, self.values) if isinstance(value, str) else value
+        return masking.mask(value, self.values) if isinstance(value, str) else value
 
     def __call__(self, value: Any) -> Any:
         with suppress(WerkmeisterError):

@@ -14,6 +14,7 @@ from werkmeister.dashboard import forms
 from werkmeister.lifecycle.doctor import audit
 from werkmeister.lifecycle.status import report
 from werkmeister.model import work_types
+from werkmeister.model.feature import Feature
 from werkmeister.parts.agent import gate
 from werkmeister.parts.agent.standards import Standards
 from werkmeister.parts.data import store
@@ -23,7 +24,6 @@ from werkmeister.parts.stack import logs
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.parts.workspace import losses
 from werkmeister.records import features
-from werkmeister.records.features import Feature
 
 _OLD_LINES = 200
 _MOST_LINES = 1000

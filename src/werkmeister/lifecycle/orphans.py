@@ -12,14 +12,14 @@ from werkmeister.base.settings import Settings
 from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.containers import labels
 from werkmeister.drivers.supervisor import programs
+from werkmeister.model.feature import Feature
 from werkmeister.model.forwards import Declarations
 from werkmeister.parts import intercepts, port_slot
 from werkmeister.parts.forwards import leases
 from werkmeister.parts.routes import proxy
 from werkmeister.parts.stack import teardown
 from werkmeister.parts.workspace import removal
-from werkmeister.records import features, stack_records
-from werkmeister.records.features import Feature
+from werkmeister.records import features, slot_ledger, stack_records
 
 
 def _in_docker(run: Run) -> list[tuple[str, str, str]]:
@@ -47,7 +47,7 @@ def _has_workspace(run: Run, settings: Settings, slug: str) -> bool:
 def find(run: Run, settings: Settings) -> list[dict[str, str]]:
     things = _in_docker(run)
     things += [(name.partition(".")[0], "process", name) for name in programs.names(run.home) if name[0] != "_"]
-    things += [(slug, "slot", str(entry.slot)) for slug, entry in port_slot.recorded(run.home).items()]
+    things += [(slug, "slot", str(entry.slot)) for slug, entry in slot_ledger.recorded(run.home).items()]
     things += [(slug, "folder", str(run.home.feature(slug))) for slug in features.traces(run.home)]
     things += [(slug, "forward", it.name) for slug, held in Declarations.read(run.home).holders.items() for it in held]
     lost = {slug for slug in {thing[0] for thing in things} if not _has_workspace(run, settings, slug)}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from werkmeister.base import settings as home_settings
@@ -13,36 +13,15 @@ from werkmeister.base.settings import Settings
 from werkmeister.model import intent as intents
 from werkmeister.model.compose import Reading
 from werkmeister.model.intent import Intent
-from werkmeister.model.registry import Registry
 from werkmeister.parts.workspace import pulls
 from werkmeister.planning import selection
 from werkmeister.planning.caches import detection
-from werkmeister.planning.selection import Selection
+from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import features
-from werkmeister.records.features import Feature
 from werkmeister.sources import checkouts, demo, fragments, merging
 from werkmeister.sources.checkouts import Checkout
 from werkmeister.sources.compose import importing
 from werkmeister.sources.fragments import Fragment, Sources
-
-
-@dataclass(frozen=True)
-class Sandbox:
-    settings: Settings
-    feature: Feature
-    intent: Intent
-    checkouts: Mapping[str, Checkout]
-    sources: Sources
-    registry: Registry
-    selection: Selection
-    readings: Mapping[str, Reading]
-
-    def warn(self, run: Run, warnings: Iterable[str]) -> None:
-        """Files are named from their repo on, so that a warning reads the same before and after it has a worktree."""
-        for warning in warnings:
-            roots = ((name, f"{root}/") for name, each in self.checkouts.items() for root in (each.root, each.source))
-            shortened = (f"{name}/{warning.removeprefix(root)}" for name, root in roots if warning.startswith(root))
-            run.warn(next(shortened, warning))
 
 
 def _default_repos(run: Run, settings: Settings, sources: Sources) -> list[str]:

@@ -6,8 +6,6 @@ from werkmeister.base.errors import InputError, UnavailableError
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
 from werkmeister.drivers.containers import docker, engine
-from werkmeister.lifecycle.sandboxes import Sandbox
-from werkmeister.model import intent
 from werkmeister.model.stack import Stack
 from werkmeister.parts import port_slot
 from werkmeister.parts.routes import proxy_port
@@ -16,7 +14,8 @@ from werkmeister.planning import needed_forwards, planner
 from werkmeister.planning.caches import cache_mounts
 from werkmeister.planning.compose import isolation, networks
 from werkmeister.planning.compose.mounts import Worktree
-from werkmeister.records import stack_records
+from werkmeister.planning.sandbox import Sandbox
+from werkmeister.records import intent_file, slot_ledger, stack_records
 
 
 def _engine(run: Run, sandbox: Sandbox, *, start: bool) -> engine.Engine:
@@ -32,7 +31,7 @@ def _engine(run: Run, sandbox: Sandbox, *, start: bool) -> engine.Engine:
 
 
 def slot_of(run: Run, sandbox: Sandbox) -> int:
-    if entry := port_slot.recorded(run.home).get(sandbox.feature.slug):
+    if entry := slot_ledger.recorded(run.home).get(sandbox.feature.slug):
         return entry.slot
     if run.check:
         return port_slot.reserve(run.preview(), sandbox.settings, sandbox.feature)
@@ -55,7 +54,7 @@ def _subnets(run: Run, sandbox: Sandbox, slot: int) -> dict[str, str] | None:
 def plan(run: Run, sandbox: Sandbox, *, start: bool = True) -> Stack:
     slug = sandbox.feature.slug
     if not sandbox.selection.services and not sandbox.checkouts and sandbox.feature.intent:
-        path = intent.path_in(sandbox.feature.workspace)
+        path = intent_file.path_in(sandbox.feature.workspace)
         raise InputError(f'There is nothing to run, since {path} names no repo. Add them under "repos" there.')
     if not sandbox.selection.services:
         repos = ", ".join(sandbox.checkouts) or "the registry"

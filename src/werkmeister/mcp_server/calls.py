@@ -12,13 +12,13 @@ from typing import Annotated, Any, TypeVar
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from werkmeister import playbooks
 from werkmeister.base import settings
 from werkmeister.base.errors import InputError
 from werkmeister.base.runs import Run
+from werkmeister.cli import playbooks
 from werkmeister.mcp_server.results import Done, Result
+from werkmeister.model.feature import Feature
 from werkmeister.records import features
-from werkmeister.records.features import Feature
 
 Tool = TypeVar("Tool", bound=Callable[..., Result])
 Name = Annotated[str, Field(description="The feature's name.")]

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from werkmeister.base import child_processes, clock, files
+from werkmeister.base import child_processes, clock, files, masking
 from werkmeister.dashboard import forms
 from werkmeister.lifecycle import plan
 from werkmeister.lifecycle.status import report
@@ -20,7 +20,6 @@ from werkmeister.model.stack import Unit
 from werkmeister.parts.agent import briefing, testing
 from werkmeister.parts.stack import logs
 from werkmeister.parts.stack.live import LiveStack
-from werkmeister.sources import secrets
 
 _TEXT = results.LIMIT // 2
 """Room for logs or test output, which grows when it is written as JSON."""
@@ -156,7 +155,7 @@ def _test(live: LiveStack, unit: Unit, arguments: list[str], timeout: int) -> tu
         child_processes.check(stop)
         if code is None:
             live.run.warn(f"The tests of {unit.name} did not finish within {timeout} s.")
-        return code, secrets.mask(files.tail(Path(log.name), _TEST_LINES), live.processes.all_secrets)
+        return code, masking.mask(files.tail(Path(log.name), _TEST_LINES), live.processes.all_secrets)
 
 
 @tool(CHANGES)

@@ -7,12 +7,10 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base import names, rendering
+from werkmeister.base import names
 from werkmeister.base.documents import loading, parsing
 from werkmeister.base.documents.schemas import VERSION, choice, flag, integer, mapping, text, texts, variables
 from werkmeister.base.errors import InputError, suggest
-from werkmeister.base.runs import Run
-from werkmeister.model.places import FOLDERS
 from werkmeister.model.registry_schema import OLDER, RUNTIMES
 from werkmeister.model.work_types import PHASES
 
@@ -65,35 +63,8 @@ class Intent:
 KEYS = tuple(entry.name for entry in fields(Intent))
 
 
-def path_in(workspace: Path) -> Path:
-    """The file that is there, under either generation's name; else where a new one goes."""
-    candidates = [loading.find(workspace / folder / "workspace.yml") for folder in FOLDERS]
-    return next((path for path in candidates if path.exists()), candidates[0])
-
-
 def from_data(data: Mapping[str, Any]) -> Intent:
     return Intent(**{key: value for key, value in data.items() if key in KEYS and value is not None})
-
-
-def read(run: Run, workspace: Path) -> Intent | None:
-    document = loading.load(run, path_in(workspace), SCHEMA)
-    if not document.data:
-        return None
-    if not document.data.get("feature"):
-        raise InputError(f"{document.where('feature')} is missing. Set it to the feature's name.")
-    return from_data(document.data)
-
-
-def write(run: Run, workspace: Path, intent: Intent) -> None:
-    """Write the file if its meaning differs, so that a user's comments last as long as they can."""
-    current, path = read(run.preview(), workspace), path_in(workspace)
-    target = path if path.parent.name == FOLDERS[0] else workspace / FOLDERS[0] / "workspace.yml"
-    if current and current.written() == intent.written() and path == target:
-        return
-    # Keys that we do not know are still somebody's.
-    written = parsing.parse(loading.read(path) or b"", str(path))[0] if current else {}
-    others = {key: value for key, value in written.items() if key not in (*KEYS, "version")}
-    run.write(target, rendering.to_yaml({"version": 1, **intent.written(), **others}) + "\n")
 
 
 def as_list(value: object, key: str) -> list[str]:

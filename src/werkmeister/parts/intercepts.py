@@ -14,10 +14,10 @@ from werkmeister.base.runs import Run
 from werkmeister.base.tables import columns
 from werkmeister.drivers import kubeconfig, telepresence
 from werkmeister.lifecycle import sandboxes
-from werkmeister.lifecycle.sandboxes import Sandbox
 from werkmeister.model.forwards import Cluster, Declarations
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.planning import needed_forwards
+from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import features, stack_records
 
 

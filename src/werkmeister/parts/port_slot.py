@@ -5,36 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.errors import InputError, UnavailableError
-from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.drivers import ports
 from werkmeister.drivers.containers import docker, labels
+from werkmeister.model.feature import Feature
 from werkmeister.records import features
-from werkmeister.records.features import Feature
-
-
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    slot: int
-
-
-def _read(home: Home) -> dict[str, Entry] | None:
-    """None if the ledger is lost or damaged."""
-    with suppress(KeyError, TypeError, AttributeError):
-        return {slug: Entry(**entry) for slug, entry in files.read_state_or_empty(home.state("slots"))["slots"].items()}
-    return None
-
-
-def recorded(home: Home) -> dict[str, Entry]:
-    """The ledger as it is written, by slug."""
-    return _read(home) or {}
+from werkmeister.records.slot_ledger import Entry, _read, recorded, write
 
 
 def _slot_in_workspace(feature: Feature) -> int | None:
@@ -65,11 +46,6 @@ def rebuilt(run: Run, settings: Settings) -> dict[str, Entry]:
 def current(run: Run, settings: Settings) -> dict[str, Entry]:
     written = _read(run.home)
     return rebuilt(run, settings) if written is None else written
-
-
-def write(run: Run, entries: Mapping[str, Entry]) -> None:
-    ordered = sorted(entries.items(), key=lambda item: item[1].slot)
-    run.write(run.home.state("slots"), files.state_text({"slots": {slug: vars(entry) for slug, entry in ordered}}))
 
 
 def _free_slot(run: Run, settings: Settings, feature: Feature, entries: Mapping[str, Entry]) -> int:

@@ -15,6 +15,7 @@ from werkmeister.drivers import probes
 from werkmeister.drivers.containers.engine import Engine
 from werkmeister.model import compose_kinds
 from werkmeister.model.compose import Project
+from werkmeister.model.feature import Feature
 from werkmeister.model.intent import Intent
 from werkmeister.model.registry import Registry, Service
 from werkmeister.model.stack import LOCK_FILES, Stack, Unit
@@ -25,7 +26,6 @@ from werkmeister.planning.compose.mounts import Worktree
 from werkmeister.planning.container_specs import Place, Spec
 from werkmeister.planning.selection import Selection
 from werkmeister.records import stack_records
-from werkmeister.records.features import Feature
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.home import Home, absolute
-from werkmeister.planning.caches.catalog import Cache
+from werkmeister.model.cache import Cache
 
 ROLE = "cache"
 """The label of a cache's volume, and of a container that looks into one."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +12,8 @@ from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.model import intent as intents
-from werkmeister.model.intent import Intent
-
-
-@dataclass(frozen=True)
-class Feature:
-    name: str
-    slug: str
-    workspace: Path
-    intent: Intent | None = None
-    """None for a feature that has never been brought up."""
-    problem: str | None = None
-    """Why its workspace file cannot be read."""
+from werkmeister.model.feature import Feature
+from werkmeister.records import intent_file, slot_ledger
 
 
 def record_path(home: Home, slug: str) -> Path:
@@ -53,7 +42,7 @@ def at(run: Run, settings: Settings, slug: str) -> Feature | None:
     kept = record(run.home, slug).get("intent")
     remembered = intents.from_data(kept) if kept else None
     try:
-        intent = intents.read(run, workspace) or remembered
+        intent = intent_file.read(run, workspace) or remembered
     except WerkmeisterError as error:
         return Feature(remembered.feature if remembered else slug, slug, workspace, remembered, str(error))
     return Feature(intent.feature, slug, workspace, intent) if intent else None
@@ -61,11 +50,10 @@ def at(run: Run, settings: Settings, slug: str) -> Feature | None:
 
 def locate(run: Run, settings: Settings, name: object) -> Feature:
     """The feature of this name, or the place that it would take."""
-    from werkmeister.parts import port_slot
 
     name = names.feature_name(name)
     candidates = list(dict.fromkeys(names.slugs(name)))
-    held = port_slot.recorded(run.home)
+    held = slot_ledger.recorded(run.home)
     holders = {slug: at(run, settings, slug) for slug in candidates}
     for slug, holder in holders.items():
         if holder and holder.name == name:
@@ -117,6 +105,6 @@ def existing(run: Run, settings: Settings, name: object, *, by_slug: bool = Fals
 def around(run: Run, folder: Path) -> Feature | None:
     """The feature whose workspace holds this folder. A folder's name alone is never taken for one."""
     for workspace in (folder, *folder.parents):
-        if os.access(workspace, os.X_OK) and (intent := intents.read(run, workspace)):
+        if os.access(workspace, os.X_OK) and (intent := intent_file.read(run, workspace)):
             return Feature(intent.feature, workspace.name, workspace, intent)
     return None

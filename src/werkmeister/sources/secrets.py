@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from werkmeister.base import names
@@ -13,10 +13,6 @@ from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.model.registry import Service
 from werkmeister.sources import secret_commands
-
-# Masking shorter values would blank out ordinary numbers and words, and so give them away.
-_SHORTEST_MASKED = 4
-_MASK, _FILLER = "********", "\x7f"
 
 
 def path(home: Home) -> Path:
@@ -65,21 +61,3 @@ def of(run: Run, slug: str, service: str, keys: Iterable[str], where: str = "") 
 def check(run: Run, slug: str, services: Iterable[Service]) -> None:
     for service in (service for service in services if service.secrets):
         of(run, slug, service.name, service.secrets, service.origin.where("secrets"))
-
-
-def _telling(values: Mapping[str, str]) -> list[str]:
-    parts = {part for value in values.values() for part in (value, *value.splitlines())}
-    return sorted((part for part in parts if len(part.strip()) >= _SHORTEST_MASKED), key=len, reverse=True)
-
-
-def mask(text: str, values: Mapping[str, str]) -> str:
-    for part in _telling(values):
-        text = text.replace(part, _MASK)
-    return text.replace(_FILLER, "")
-
-
-def rub_out(content: bytes, values: Mapping[str, str]) -> bytes:
-    """Masked, and exactly as long. Terminals ignore the filler, and `mask` drops it."""
-    for part in (part.encode(errors="surrogateescape") for part in _telling(values)):
-        content = content.replace(part, _MASK[: len(part)].ljust(len(part), _FILLER).encode())
-    return content

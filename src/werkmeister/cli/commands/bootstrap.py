@@ -65,7 +65,7 @@ def _sudo(docker: bool, *, check: bool) -> str | None:
 
 
 def _preview(home: Home, variables: dict[str, Any]) -> list[str]:
-    from werkmeister import playbooks
+    from werkmeister.cli import playbooks
 
     outcome = playbooks.run("bootstrap", home, variables, options=("--check",))
     terminal.warn(*outcome.warnings)

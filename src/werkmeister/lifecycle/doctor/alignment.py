@@ -16,14 +16,15 @@ from werkmeister.drivers.containers.docker import Container
 from werkmeister.drivers.supervisor import daemon, programs
 from werkmeister.lifecycle import orphans
 from werkmeister.lifecycle.doctor.findings import Found, found
+from werkmeister.model.feature import Feature
 from werkmeister.model.stack import Stack
 from werkmeister.parts import port_slot
 from werkmeister.parts.forwards import report as forward_report
 from werkmeister.parts.routes import proxy
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.planning import route_table
-from werkmeister.records import features, stack_records
-from werkmeister.records.features import Feature
+from werkmeister.records import features, slot_ledger, stack_records
+from werkmeister.records.slot_ledger import Entry
 
 _EARLIER = ("sandbox-", "sandbox_", "werkmeister-")
 
@@ -44,10 +45,10 @@ def _advice(verb: str, feature: Feature) -> str:
     return f"Run `werkmeister {verb} {shlex.quote(feature.name)}`."
 
 
-def _mended(run: Run, settings: Settings) -> dict[str, port_slot.Entry]:
+def _mended(run: Run, settings: Settings) -> dict[str, Entry]:
     """Where the two differ, the slot that a feature really uses beats the one in the ledger."""
     entries = port_slot.rebuilt(run, settings)
-    for slug, entry in port_slot.recorded(run.home).items():
+    for slug, entry in slot_ledger.recorded(run.home).items():
         if slug not in entries and isinstance(entry.slot, int) and all(entry.slot != e.slot for e in entries.values()):
             entries[slug] = entry
     return entries
@@ -56,9 +57,9 @@ def _mended(run: Run, settings: Settings) -> dict[str, port_slot.Entry]:
 def slots(run: Run, settings: Settings) -> Iterator[Found]:
     def repair(run: Run) -> None:
         with run.lock("ledger"):
-            port_slot.write(run, _mended(run, settings))
+            slot_ledger.write(run, _mended(run, settings))
 
-    path, written, mended = run.home.state("slots"), port_slot.recorded(run.home), _mended(run, settings)
+    path, written, mended = run.home.state("slots"), slot_ledger.recorded(run.home), _mended(run, settings)
     fix = "Write the ledger again from the workspaces and Docker's labels."
     if not written and (mended or (path.exists() and files.read_state_or_empty(path).get("slots") != {})):
         yield found("ledger", "error", f"The slot ledger, {path}, is lost or damaged.", fix, repair)

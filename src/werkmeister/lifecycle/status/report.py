@@ -14,6 +14,7 @@ from werkmeister.drivers import caddy
 from werkmeister.drivers.containers import docker, labels
 from werkmeister.drivers.containers.docker import Container
 from werkmeister.lifecycle.status import memory, repos
+from werkmeister.model.feature import Feature
 from werkmeister.model.stack import Unit
 from werkmeister.parts import port_slot
 from werkmeister.parts.caches import report as caches
@@ -22,7 +23,6 @@ from werkmeister.parts.routes import proxy_port, usual_ports
 from werkmeister.parts.stack import summary
 from werkmeister.parts.stack.live import Health, LiveStack
 from werkmeister.records import features, stack_records
-from werkmeister.records.features import Feature
 
 VERSION = 1
 

@@ -11,8 +11,8 @@ from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.home import Home
 from werkmeister.drivers import git
+from werkmeister.model.feature import Feature
 from werkmeister.records import features
-from werkmeister.records.features import Feature
 
 _TIMEOUT = 20
 _FURTHEST = 5000

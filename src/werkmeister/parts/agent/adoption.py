@@ -22,11 +22,10 @@ from werkmeister.base.settings import Settings
 from werkmeister.drivers import git
 from werkmeister.model import intent as intents
 from werkmeister.model import places
+from werkmeister.model.feature import Feature
 from werkmeister.model.intent import Intent
-from werkmeister.parts import port_slot
 from werkmeister.parts.agent import agent_files
-from werkmeister.records import features
-from werkmeister.records.features import Feature
+from werkmeister.records import features, intent_file, slot_ledger
 from werkmeister.sources import checkouts
 
 _OWN = places.FOLDERS[0]
@@ -85,7 +84,7 @@ def _taken(feature: Feature) -> InputError:
 def _adopt(run: Run, folder: Path, name: object, given: Mapping[str, Any]) -> dict[str, Any]:
     settings = home_settings.load(run)
     root, repos = _survey(run, settings, folder)
-    written = intents.read(run, root) if root else None
+    written = intent_file.read(run, root) if root else None
     feature = features.locate(run, settings, name or (written.feature if written else _name(root, repos)))
     if written and written.feature != feature.name:
         raise InputError(
@@ -109,9 +108,9 @@ def _adopt(run: Run, folder: Path, name: object, given: Mapping[str, Any]) -> di
         # In check mode there are no links to read through.
         own = {key: replace(checkout, path=links[checkout.path]) for key, checkout in own.items()}
         roots.append(feature.workspace)
-    intents.write(run, roots[0], intent)
+    intent_file.write(run, roots[0], intent)
     subject = agent_files.Subject(roots[0], intent, own)
-    if feature.intent and (repos or is_ordinary) and feature.slug in port_slot.recorded(run.home):
+    if feature.intent and (repos or is_ordinary) and feature.slug in slot_ledger.recorded(run.home):
         subject = agent_files.current(run, feature.name)
     for each in roots:
         agent_files.apply(run, replace(subject, root=each, intent=intent))

@@ -16,16 +16,16 @@ from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
 from werkmeister.lifecycle import sandboxes, stack_inputs
-from werkmeister.lifecycle.sandboxes import Sandbox
 from werkmeister.model import places, work_types
 from werkmeister.model.intent import Intent
 from werkmeister.model.places import SANDBOX_CONTEXT
 from werkmeister.model.stack import Stack
-from werkmeister.parts import port_slot as slots
 from werkmeister.parts.agent import agent_settings, pages, sessions, standards_file, testing
 from werkmeister.parts.notes import ledger, reading
 from werkmeister.planning import needed_forwards
 from werkmeister.planning.addresses import SHORTHANDS
+from werkmeister.planning.sandbox import Sandbox
+from werkmeister.records import slot_ledger
 from werkmeister.sources.checkouts import Checkout
 
 _SKILLS = {f".claude/skills/{name}/SKILL.md": f"skills/{name}" for name in ("sb-research", "sb-implement", "sb-pr")}
@@ -219,7 +219,7 @@ def current(run: Run, name: object) -> Subject:
     """A feature that exists, with the stack that it has or is about to get."""
     looking = run.preview()
     sandbox = sandboxes.resolve(looking, name)
-    has_slot = sandbox.feature.slug in slots.recorded(run.home)
+    has_slot = sandbox.feature.slug in slot_ledger.recorded(run.home)
     return subject_of(sandbox, stack_inputs.plan(looking, sandbox, start=False) if has_slot else None)
 
 

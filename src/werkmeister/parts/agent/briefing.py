@@ -9,7 +9,6 @@ from pathlib import Path
 from werkmeister.base import files
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.runs import Run
-from werkmeister.model import intent as intents
 from werkmeister.model import work_types
 from werkmeister.model.intent import Intent
 from werkmeister.model.places import SANDBOX_CONTEXT
@@ -18,6 +17,7 @@ from werkmeister.parts.agent.quick_json import as_texts
 from werkmeister.parts.agent.standards import Standards
 from werkmeister.parts.notes import budget, reading
 from werkmeister.parts.notes.reading import Note
+from werkmeister.records import intent_file
 
 _LONGEST_DECISION = 900
 
@@ -61,7 +61,7 @@ class _Briefing:
 
     @cached_property
     def intent(self) -> Intent:
-        return intents.read(self.run, self.workspace) or Intent(self.workspace.name)
+        return intent_file.read(self.run, self.workspace) or Intent(self.workspace.name)
 
     @cached_property
     def notes(self) -> list[Note]:
@@ -100,7 +100,7 @@ class _Briefing:
         if not (prompt or title) or (note and (prompt or " ".join(title.split())) in f"{note.title}\n{note.body}"):
             return _cut("")
         first = next((note.path for note in self.notes if prompt and prompt in note.body), None)
-        source = first or str(intents.path_in(self.workspace).relative_to(self.workspace))
+        source = first or str(intent_file.path_in(self.workspace).relative_to(self.workspace))
         return _cut(f"## Task{': ' * bool(title)}{title}\n{prompt}".rstrip(), source)
 
     def decisions(self) -> Part:

@@ -12,10 +12,10 @@ from werkmeister.base.errors import InputError, attempting
 from werkmeister.base.home import absolute
 from werkmeister.base.runs import Run
 from werkmeister.lifecycle import sandboxes, stack_inputs
-from werkmeister.lifecycle.sandboxes import Sandbox
 from werkmeister.model.stack import Stack
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.planning.caches import cache_mounts
+from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import cache_stores, features
 from werkmeister.records.cache_stores import Store
 

@@ -12,12 +12,12 @@ from werkmeister.base import settings as home_settings
 from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError
 from werkmeister.base.runs import Run
 from werkmeister.base.tables import amount, columns
+from werkmeister.model.feature import Feature
 from werkmeister.parts.data import fit, recovery, store, transfers, writers
 from werkmeister.parts.data.data import Data
 from werkmeister.parts.data.store import Snapshot
 from werkmeister.records import data_parts, features, journal, stack_records
 from werkmeister.records.data_parts import Part, Reader
-from werkmeister.records.features import Feature
 
 
 def _feature(run: Run, name: object) -> Feature:

@@ -7,14 +7,14 @@ from contextlib import ExitStack, contextmanager
 
 from werkmeister.base.errors import InputError, suggest
 from werkmeister.base.runs import Run
-from werkmeister.lifecycle.sandboxes import Sandbox
+from werkmeister.model.feature import Feature
 from werkmeister.model.stack import Stack
 from werkmeister.parts.data import actions, fit, recovery, store, transfers, writers
 from werkmeister.parts.data.data import Data
 from werkmeister.parts.data.store import Snapshot
+from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import features, journal, stack_records
 from werkmeister.records.data_parts import Part, Reader
-from werkmeister.records.features import Feature
 
 
 def _source(run: Run, sandbox: Sandbox, given: object) -> Feature | Snapshot:

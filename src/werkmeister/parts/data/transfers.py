@@ -13,13 +13,13 @@ from typing import Any
 from werkmeister.base import events
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.runs import Run
+from werkmeister.model.facts import Facts
+from werkmeister.model.feature import Feature
 from werkmeister.parts.data import recovery, writers
 from werkmeister.parts.data.data import Data
 from werkmeister.records import data_parts, journal, stack_records
 from werkmeister.records.data_parts import Part, Reader
-from werkmeister.records.features import Feature
 from werkmeister.records.journal import Journal
-from werkmeister.records.stack_records import Facts
 
 Source = AbstractContextManager[tuple[Sequence[Part], Reader]]
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from werkmeister.base import files, names
 from werkmeister.base.errors import InputError, attempting, suggest
 from werkmeister.model import places, work_types
+from werkmeister.model.feature import Feature
 from werkmeister.parts.notes import front_matter, questions, reading
 from werkmeister.parts.notes.reading import Note
-from werkmeister.records.features import Feature
 
 FOLDER = Path(places.FOLDERS[0], "notes")
 _SUPERSEDED_BY = re.compile(r"\n+Superseded by \S+/notes/.+\.md\.\s*\Z")

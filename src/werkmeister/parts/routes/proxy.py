@@ -16,16 +16,15 @@ from werkmeister.base.settings import Settings
 from werkmeister.base.tables import columns
 from werkmeister.drivers import caddy, ports
 from werkmeister.lifecycle import sandboxes, stack_inputs
-from werkmeister.lifecycle.sandboxes import Sandbox
+from werkmeister.model.feature import Feature
 from werkmeister.model.stack import Stack
-from werkmeister.parts import port_slot
 from werkmeister.parts.routes import proxy_port, usual_ports
 from werkmeister.parts.stack import summary
 from werkmeister.parts.stack.live import Health
 from werkmeister.planning import route_table
 from werkmeister.planning.route_table import FeatureRoutes, Loan, Target
-from werkmeister.records import features
-from werkmeister.records.features import Feature
+from werkmeister.planning.sandbox import Sandbox
+from werkmeister.records import features, slot_ledger
 
 
 def record_path(home: Home, slug: str) -> Path:
@@ -141,7 +140,7 @@ def _given(run: Run, settings: Settings, feature: Feature, written: Sequence[Map
         Target(each["service"], each["upstream"], bool(each.get("baseline")), each.get("hostname"), each.get("path"))
         for each in written
     ]
-    entry = port_slot.recorded(run.home).get(feature.slug)
+    entry = slot_ledger.recorded(run.home).get(feature.slug)
     return FeatureRoutes(
         feature.name, feature.slug, entry.slot if entry else None, route_table.routes(targets, settings.local_domain)
     )

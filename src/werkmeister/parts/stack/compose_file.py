@@ -12,11 +12,11 @@ from werkmeister.base.home import Home
 from werkmeister.drivers.containers import labels
 from werkmeister.model import compose_kinds
 from werkmeister.model.compose import SHARED
+from werkmeister.model.facts import Facts
 from werkmeister.model.stack import Stack, Unit
 from werkmeister.parts.stack.runtime import worktree_birth
 from werkmeister.planning.addresses import HOST_GATEWAY
 from werkmeister.planning.container_specs import volume_name
-from werkmeister.records.stack_records import Facts
 
 TEMPLATE = "roles/stack/templates/compose.yml.j2"
 

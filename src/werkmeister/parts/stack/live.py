@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 from werkmeister.base.errors import InputError, UnavailableError, suggest
 from werkmeister.base.runs import Run
 from werkmeister.drivers.probes import HEALTHY, Verdict, probe
+from werkmeister.model.feature import Feature
 from werkmeister.model.stack import Stack, Unit
 from werkmeister.parts.stack.container_runtime import ContainerRuntime
 from werkmeister.parts.stack.process_runtime import ProcessRuntime
 from werkmeister.parts.stack.runtime import Presence, Runtime
 from werkmeister.records import stack_records
-from werkmeister.records.features import Feature
 
 DONE = "it ran to its end"
 

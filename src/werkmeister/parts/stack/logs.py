@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from werkmeister.base import masking
 from werkmeister.model.stack import Unit
 from werkmeister.parts.stack.live import LiveStack
-from werkmeister.sources import secrets
 
 _PAUSE = 0.25
 Reader = Callable[[], list[str]]
@@ -75,6 +75,6 @@ def lines(live: LiveStack, units: Sequence[Unit], tail: int, *, follow: bool) ->
         for unit, read in readers:
             if new := read():
                 values = live.runtime(unit).log_secrets(unit)
-                yield from ((unit.name, secrets.mask(line, values)) for line in new)
+                yield from ((unit.name, masking.mask(line, values)) for line in new)
         yield None, ""
         time.sleep(_PAUSE)

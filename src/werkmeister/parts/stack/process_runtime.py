@@ -13,7 +13,7 @@ from werkmeister.drivers.probes import HEALTHY, Verdict
 from werkmeister.drivers.supervisor import groups, programs
 from werkmeister.drivers.supervisor.programs import Program
 from werkmeister.model.stack import Unit
-from werkmeister.parts.stack import masking
+from werkmeister.parts.stack import log_masking
 from werkmeister.parts.stack.runtime import COMMAND_PROBE_TIMEOUT, Presence, Runtime, worktree_birth
 
 RELAY = "_relay"
@@ -52,8 +52,8 @@ class ProcessRuntime(Runtime):
         wanted = [self.program(unit) for unit in self.stack.services if unit.runtime == "process"] + self._relay()
         keep = {program.name for program in wanted}
         current = {value for program in wanted for value in program.env.values()}
-        given = masking.handed_over(self.home, self.stack)
-        masking.for_good(self.run, self.stack.slug, {key: old for key, old in given.items() if old not in current})
+        given = log_masking.handed_over(self.home, self.stack)
+        log_masking.for_good(self.run, self.stack.slug, {key: old for key, old in given.items() if old not in current})
         if wanted:
             programs.declare(self.run, wanted)
         programs.retire(

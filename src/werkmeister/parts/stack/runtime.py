@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from werkmeister.base import masking
 from werkmeister.base.runs import Run
 from werkmeister.drivers.probes import Verdict
 from werkmeister.drivers.supervisor import programs
+from werkmeister.model.facts import Facts
 from werkmeister.model.stack import Stack, Unit
-from werkmeister.parts.stack import masking
-from werkmeister.records.stack_records import Facts
+from werkmeister.parts.stack import log_masking
 from werkmeister.sources import secrets
 
 COMMAND_PROBE_TIMEOUT = 10
@@ -43,13 +44,17 @@ class Runtime(ABC):
     def all_secrets(self) -> dict[str, str]:
         """Read each time, since one may be replaced while a log is followed."""
         has_any = any(unit.secrets for unit in self.stack.units.values())
-        return secrets.known(self.home, self.stack.slug) | masking.handed_over(self.home, self.stack) if has_any else {}
+        return (
+            secrets.known(self.home, self.stack.slug) | log_masking.handed_over(self.home, self.stack)
+            if has_any
+            else {}
+        )
 
     def secrets_of(self, unit: Unit) -> Mapping[str, str]:
         return secrets.of(self.run, self.stack.slug, unit.name, unit.secrets) if unit.secrets else {}
 
     def masked(self, text: str) -> str:
-        return secrets.mask(text, self.all_secrets)
+        return masking.mask(text, self.all_secrets)
 
     def log_secrets(self, unit: Unit) -> dict[str, str]:
         """The values that the unit's log may hold."""
@@ -60,7 +65,7 @@ class Runtime(ABC):
         return programs.log_file(self.home, self.stack.program_name(unit.name))
 
     def last_lines(self, unit: Unit, count: int) -> str:
-        return secrets.mask(self.log(unit, count), self.log_secrets(unit))
+        return masking.mask(self.log(unit, count), self.log_secrets(unit))
 
     @abstractmethod
     def prepare(self, *, start: bool) -> None:

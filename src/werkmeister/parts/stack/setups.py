@@ -8,7 +8,7 @@ from pathlib import Path
 from werkmeister.base import files
 from werkmeister.base.commands import TimedOutError
 from werkmeister.model.stack import Unit
-from werkmeister.parts.stack import masking, readiness
+from werkmeister.parts.stack import log_masking, readiness
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.parts.stack.runtime import worktree_birth
 from werkmeister.records import stack_records
@@ -46,7 +46,7 @@ def converge(live: LiveStack, unit: Unit, *, again: bool) -> bool:
             problem = f"did not finish within {unit.start_timeout:g} s. If it is only slow, raise start_timeout."
         finally:
             # Nothing records what a job was given, so its log could not be masked once a secret is replaced.
-            masking.in_file(runtime.log_file(unit), runtime.secrets_of(unit))
+            log_masking.in_file(runtime.log_file(unit), runtime.secrets_of(unit))
         if problem:
             live.facts.failed[unit.name] = f"it {problem}"
             live.save_facts()

@@ -12,12 +12,12 @@ from werkmeister.base.errors import UnavailableError, WerkmeisterError, attempti
 from werkmeister.base.runs import Run
 from werkmeister.drivers import ports
 from werkmeister.lifecycle import stack_inputs
-from werkmeister.lifecycle.sandboxes import Sandbox
 from werkmeister.model.stack import Stack, Unit
 from werkmeister.parts.caches import sizes
 from werkmeister.parts.stack import env_file, readiness, setups
 from werkmeister.parts.stack.container_runtime import SubnetTakenError
 from werkmeister.parts.stack.live import Health, LiveStack
+from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import journal, stack_records
 from werkmeister.sources import secrets
 

@@ -14,9 +14,9 @@ from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.containers import labels, ownership
 from werkmeister.drivers.containers.docker import Container, Docker
 from werkmeister.drivers.supervisor import groups, programs
-from werkmeister.parts.stack import masking
+from werkmeister.model.feature import Feature
+from werkmeister.parts.stack import log_masking
 from werkmeister.records import journal, stack_records
-from werkmeister.records.features import Feature
 from werkmeister.sources import secret_commands
 
 _COMPOSE_PATIENCE = 120
@@ -93,9 +93,9 @@ def _stop(run: Run, feature: Feature, *, volumes: bool, forget: bool) -> None:
             facts.setups, facts.owned, facts.volumes = {}, [], []
         stack_records.save(run, feature.slug, facts)
     stack = stack_records.stack(run.home, feature.slug)
-    given = secret_commands.kept(run.home, feature.slug) | (masking.handed_over(run.home, stack) if stack else {})
+    given = secret_commands.kept(run.home, feature.slug) | (log_masking.handed_over(run.home, stack) if stack else {})
     programs.retire(run, programs.names(run.home, f"{feature.slug}."))
-    masking.for_good(run, feature.slug, given)
+    log_masking.for_good(run, feature.slug, given)
     # The draft of a launch file holds the service's secrets.
     for path in (programs.launch_file(run.home, feature.slug), groups.path(run.home, feature.slug)):
         for draft in files.drafts(path.parent, f"{feature.slug}.*"):

@@ -9,10 +9,9 @@ from werkmeister.base import names
 from werkmeister.base.clock import in_parallel
 from werkmeister.base.runs import Run
 from werkmeister.lifecycle import sandboxes
-from werkmeister.lifecycle.sandboxes import Sandbox
-from werkmeister.model import intent as intents
 from werkmeister.parts.workspace import ignored_files, pulls, worktrees
-from werkmeister.records import features
+from werkmeister.planning.sandbox import Sandbox
+from werkmeister.records import features, intent_file
 
 
 def apply(run: Run, sandbox: Sandbox) -> None:
@@ -24,7 +23,7 @@ def apply(run: Run, sandbox: Sandbox) -> None:
             run.warn(f"{feature.name} runs on {checkout.source} itself, so that source is shared, not isolated.")
         elif sandbox.intent.standalone and not checkout.linked:
             run.warn(f"{checkout.path} is a worktree already and stays one. Remove the feature to make it standalone.")
-    intents.write(run, feature.workspace, sandbox.intent)
+    intent_file.write(run, feature.workspace, sandbox.intent)
     sources = features.record(run.home, feature.slug).get("sources", {}) | {each.name: each.source for each in repos}
     record = {"workspace": feature.workspace, "intent": sandbox.intent.written(), "sources": sources}
     run.write_state(features.record_path(run.home, feature.slug), record)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from werkmeister.base.errors import RefusedError, WerkmeisterError
 from werkmeister.drivers import git
-from werkmeister.records.features import Feature
+from werkmeister.model.feature import Feature
 
 _IN_PROGRESS = {
     "rebase-merge": "a rebase",

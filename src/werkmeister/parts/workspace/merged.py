@@ -10,9 +10,9 @@ from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
+from werkmeister.model.feature import Feature
 from werkmeister.parts.workspace import losses
 from werkmeister.records import features
-from werkmeister.records.features import Feature
 
 FETCH_TIMEOUT = 30
 _OWN_WORK = re.compile(r"^(commit|cherry-pick|revert|am)\b(?! \(merge\))", re.MULTILINE)

@@ -14,12 +14,13 @@ from werkmeister.base.runs import Run
 from werkmeister.drivers import git
 from werkmeister.drivers.containers import ownership
 from werkmeister.model import intent as intents
+from werkmeister.model.feature import Feature
 from werkmeister.model.places import FOLDERS
 from werkmeister.parts.agent import agent_files
 from werkmeister.parts.stack import env_file
 from werkmeister.parts.workspace import ignored_files, losses, worktrees
 from werkmeister.records import archive, features
-from werkmeister.records.features import Feature
+from werkmeister.records.intent_file import path_in
 from werkmeister.sources.checkouts import Checkout
 
 
@@ -73,7 +74,7 @@ def _delete(run: Run, feature: Feature) -> Path | None:
     _drop_drafts(workspace)
     agent_files.drop(run.home, workspace, feature.intent)
     _drop_generated(feature)
-    intent_file = intents.path_in(workspace) if not feature.problem else None
+    intent_file = path_in(workspace) if not feature.problem else None
     loading.forget(run.home, intent_file or workspace)
     intent = feature.intent
     if intent_file and not (intent and (intent.starting_prompt or intent.description or intent.env_vars)):

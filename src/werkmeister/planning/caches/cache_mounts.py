@@ -11,11 +11,11 @@ from pathlib import Path
 from werkmeister.base.errors import UnavailableError
 from werkmeister.base.home import Home
 from werkmeister.drivers.containers import docker
-from werkmeister.lifecycle.sandboxes import Sandbox
+from werkmeister.model.cache import Cache
 from werkmeister.model.stack import PROGRAMS, Stack, Unit
 from werkmeister.planning.caches import catalog, installs
-from werkmeister.planning.caches.catalog import Cache
 from werkmeister.planning.container_specs import APP, volume_name
+from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import cache_stores
 from werkmeister.records.cache_stores import Store
 from werkmeister.sources import managers

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from werkmeister.base.errors import InputError, suggest
 from werkmeister.base.runs import Run
+from werkmeister.model.cache import Cache
 from werkmeister.model.intent import Intent
 from werkmeister.model.registry import Origin, Registry, Service
 from werkmeister.planning.caches import catalog, installs
-from werkmeister.planning.caches.catalog import Cache
 from werkmeister.planning.selection import Selection
 from werkmeister.sources.branch_tree import Tree, upwards
 from werkmeister.sources.checkouts import Checkout

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base import files
+from werkmeister.base import files, masking
 from werkmeister.base.commands import Command, capture
 from werkmeister.base.errors import InputError, WerkmeisterError, attempting
 from werkmeister.base.home import Home
@@ -19,7 +19,6 @@ from werkmeister.base.release import __version__
 from werkmeister.base.runs import Run
 from werkmeister.drivers.programs import conda, finder
 from werkmeister.records import stack_records
-from werkmeister.sources import secrets
 from werkmeister.sources.branch_files import Tree
 from werkmeister.sources.checkouts import Checkout
 from werkmeister.sources.compose.scanning import Scan
@@ -78,7 +77,7 @@ def _stage(scan: Scan, stage: str) -> Path:
 
 
 def _refusal(scan: Scan, said: str) -> InputError:
-    problem = secrets.mask(_LOG_LINE.sub("", said).strip(), {value: value for value in scan.hidden})
+    problem = masking.mask(_LOG_LINE.sub("", said).strip(), {value: value for value in scan.hidden})
     fixes = [f" Set {name} in .env or in the environment." for name in dict.fromkeys(_UNSET.findall(said))]
     if missing := re.search(r"env file (.+?) not found", said):
         problem = f"the env file {missing[1]} does not exist"

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from werkmeister.base import files
+from werkmeister.base import files, masking
 from werkmeister.base.errors import attempting
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.drivers.supervisor import programs
 from werkmeister.model.stack import Stack
-from werkmeister.sources import secrets
 
 
 def handed_over(home: Home, stack: Stack) -> dict[str, str]:
@@ -26,7 +25,7 @@ def handed_over(home: Home, stack: Stack) -> dict[str, str]:
 def in_file(path: Path, values: Mapping[str, str]) -> None:
     """No byte moves, since supervisord may be appending to the file, and a reader following it."""
     content = (files.read_bytes(path) or b"") if values else b""
-    if (masked := secrets.rub_out(content, values)) != content:
+    if (masked := masking.rub_out(content, values)) != content:
         with attempting(f"mask the secrets in {path}"), path.open("r+b") as stream:
             stream.write(masked)
 

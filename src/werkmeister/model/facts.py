@@ -1,0 +1,31 @@
+"""What a home has chosen or found out about a feature's stack."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Facts:
+    """What was chosen or found out while applying a stack, and must hold next time."""
+
+    wanted: str = "stopped"
+    """Whether the feature was last asked to be "running", "paused" or "stopped"."""
+    uses_docker: bool = False
+    salt: str = ""
+    """Keeps a container's digest, which anyone may read, from confirming a guess at a secret."""
+    subnets: dict[str, str] = field(default_factory=dict)
+    image_volumes: dict[str, list[str]] = field(default_factory=dict)
+    volumes: list[str] = field(default_factory=list)
+    """Those that the last start left, so that a wiped one is noticed."""
+    owned: list[str] = field(default_factory=list)
+    setups: dict[str, str] = field(default_factory=dict)
+    """The inputs with which each setup service last finished."""
+    failed: dict[str, str] = field(default_factory=dict)
+    """What went wrong with each service or setup service whose last start failed."""
+    unproven: list[str] = field(default_factory=list)
+    """Services that were started and have not passed all of the checks of `up` since."""
+    finished: list[str] = field(default_factory=list)
+    """Services that were seen to exit with code 0 by themselves."""
+    on_ipv6: list[str] = field(default_factory=list)
+    """Services that listen on ::1 alone."""

@@ -1,0 +1,35 @@
+"""A feature with all that it is made of, read and checked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from werkmeister.base.runs import Run
+from werkmeister.base.settings import Settings
+from werkmeister.model.compose import Reading
+from werkmeister.model.feature import Feature
+from werkmeister.model.intent import Intent
+from werkmeister.model.registry import Registry
+from werkmeister.planning.selection import Selection
+from werkmeister.sources.checkouts import Checkout
+from werkmeister.sources.fragments import Sources
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    settings: Settings
+    feature: Feature
+    intent: Intent
+    checkouts: Mapping[str, Checkout]
+    sources: Sources
+    registry: Registry
+    selection: Selection
+    readings: Mapping[str, Reading]
+
+    def warn(self, run: Run, warnings: Iterable[str]) -> None:
+        """Files are named from their repo on, so that a warning reads the same before and after it has a worktree."""
+        for warning in warnings:
+            roots = ((name, f"{root}/") for name, each in self.checkouts.items() for root in (each.root, each.source))
+            shortened = (f"{name}/{warning.removeprefix(root)}" for name, root in roots if warning.startswith(root))
+            run.warn(next(shortened, warning))
