@@ -45,6 +45,7 @@ lint: .venv/.installed-for-tests
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/ansible-lint
 
 sanity: .venv/.installed-for-tests

@@ -14,6 +14,7 @@ import yaml
 
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
 from tools import reference
+from werkmeister.base.environment import Environment
 from werkmeister.base.home import Home
 from werkmeister.mcp_server.server import Server
 
@@ -45,7 +46,7 @@ def _lines() -> Iterator[str]:
         yield from _keys(f"module {name} returns ", yaml.safe_load(module.RETURN))
     for name, (_title, schema) in reference.FILES.items():
         yield from _keys(f"file {name} ", schema["properties"])
-    for tool in asyncio.run(Server(Home(Path("/no/home"))).list_tools()):
+    for tool in asyncio.run(Server(Home(Path("/no/home")), Environment.of_process()).list_tools()):
         yield f"tool {tool.name}"
         yield from _keys(f"tool {tool.name} takes ", tool.input_schema.get("properties", {}))
         yield from _keys(f"tool {tool.name} returns ", (tool.output_schema or {}).get("properties", {}))

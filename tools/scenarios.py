@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 from tools import CHECKOUT
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError
 from werkmeister.drivers.containers import docker
 
@@ -16,7 +17,7 @@ def _lack(scenario: str) -> str | None:
     if scenario == "default":
         return None
     try:
-        docker.connect().get("/version")
+        docker.connect(Environment.of_process()).get("/version")
     except UnavailableError as error:
         return str(error)
     return None if os.getuid() == 0 else "Only root can make the test images."

@@ -9,7 +9,8 @@ import pytest
 
 from tests.support import needs
 from tests.support.machine import process
-from werkmeister.lifecycle import sandboxes, stack_inputs
+from werkmeister.lifecycle.plan import Plan
+from werkmeister.lifecycle.request import Request, Verb
 
 NPM = {"package.json": "{}", "package-lock.json": "{}"}
 GEMS = {"gems": {"path": "/gems", "detect": "Gemfile", "env": {"BUNDLE_PATH": "/gems/bundle"}}}
@@ -17,8 +18,8 @@ GEMS = {"gems": {"path": "/gems", "detect": "Gemfile", "env": {"BUNDLE_PATH": "/
 
 def planned(machine, feature="x", **given):
     with machine.inside(check=True) as run:
-        sandbox = sandboxes.resolve(run, feature, given)
-        return sandbox.selection, stack_inputs.plan(run, sandbox, start=False)
+        plan = Plan(run, Request(Verb.UP, feature, given))
+        return plan.sandbox.selection, plan.stack
 
 
 def caches(machine):
@@ -222,7 +223,7 @@ def test_a_database_behind_a_forward_does_not_stop_the_install(machine):
     database = {"k8s_forward_port": next(machine.spare_ports), "health_endpoint": "postgres"}
     machine.repo("app", {"web": process(environment={"DB": "{db.url}"})}, NPM, infrastructure={"db": database})
     with machine.inside(check=True) as run:
-        assert "web-npm-install" in stack_inputs.plan(run, sandboxes.resolve(run, "x", {}), start=True).units
+        assert "web-npm-install" in Plan(run, Request(Verb.UP, "x", {})).runnable_stack().units
 
 
 def test_a_services_own_environment_and_mounts_win(machine):

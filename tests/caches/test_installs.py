@@ -13,6 +13,12 @@ import pytest
 from tests.caches.packages import GREETING, tools
 from tests.support import needs
 from tests.support.machine import SERVE, container, process
+from werkmeister.base.environment import Environment
+from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request, Verb
+from werkmeister.lifecycle.table import Part
 
 LOCK = {
     "npm": "npm install --package-lock-only",
@@ -103,15 +109,9 @@ def test_installs_work_with_npm_pnpm_both_yarns_and_bun_several_at_once(machine,
 
 def start(feature):
     """What `up` does after the workspace, for a process of its own."""
-    from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
-    from werkmeister.base.home import Home
-    from werkmeister.base.runs import Run
-    from werkmeister.lifecycle import stack_states
-    from werkmeister.parts.caches import provision
-
-    run = Run(Home.find(), assets=layout.assets())
-    provision.converge(run, feature, start=True)
-    stack_states.present(run, feature, start=True, restart=None)
+    env = Environment.of_process()
+    for part in (Part.CACHES, Part.STACK):
+        runner.converge_part(Run(Home.find(env), env), part, Request(Verb.UP, feature))
 
 
 def test_yarn_1_waits_for_the_mutex_in_a_services_own_install_too(machine, source):

@@ -73,8 +73,8 @@ def test_the_default_home_takes_over_the_earlier_tools_volume(machine):
     with machine.docker.to("make the older volume") as sdk:
         sdk.create_volume(f"sandbox-{key}", labels=machine.labels())
     with machine.inside() as run:
-        assert cache_mounts._volume(run.home, key) == f"{run.home.prefix}-{key}"
-        assert cache_mounts._volume(mock.Mock(prefix="werkmeister"), key) == f"sandbox-{key}"
+        assert cache_mounts._volume(run.env, run.home, key) == f"{run.home.prefix}-{key}"
+        assert cache_mounts._volume(run.env, mock.Mock(prefix="werkmeister"), key) == f"sandbox-{key}"
 
 
 @pytest.mark.parametrize("service", RUNTIMES)

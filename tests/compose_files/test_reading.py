@@ -61,7 +61,6 @@ def test_a_change_to_any_file_or_variable_that_compose_reads_is_noticed(desk):
 def test_an_unchanged_up_does_not_ask_compose_again(desk):
     repo = desk.repo(LAYERED, PARTS)
     desk.machine.up("x", repos=[repo.name], start=False)
-    reading._latest.clear()
     with mock.patch.object(subprocess, "Popen", side_effect=AssertionError("a program was started")):
         assert desk.machine.up("x", start=False)["changes"] == []
 
@@ -93,7 +92,7 @@ def test_check_mode_works_on_a_machine_that_has_no_compose_yet(machine):
     before, program = machine.files(), needs.conda_forge("docker-compose").parent
     places = []
 
-    def install(prefix, _specs, _title):
+    def install(_env, prefix, _specs, _title):
         places.append(prefix)
         prefix.symlink_to(program)
 

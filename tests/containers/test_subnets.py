@@ -45,5 +45,4 @@ def test_the_endpoint_comes_from_the_clis_context(machine):
     machine.write(machine.account / meta, json.dumps({"Endpoints": {"docker": {"Host": "unix:///desktop.sock"}}}))
     machine.write(machine.account / ".docker" / "config.json", json.dumps({"currentContext": "desktop"}))
     machine.env = {key: value for key, value in machine.env.items() if not key.startswith("DOCKER_")}
-    with machine.inside():
-        assert docker.connect().host == "unix:///desktop.sock"
+    assert docker.connect(machine.environment).host == "unix:///desktop.sock"

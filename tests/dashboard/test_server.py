@@ -16,6 +16,7 @@ from tests.dashboard.support import PATIENCE, Client, held_up
 from tests.support.machine import process
 from tests.support.processes import have_ended
 from werkmeister.base.clock import wait_until
+from werkmeister.base.environment import Environment
 from werkmeister.base.home import Home
 from werkmeister.dashboard import hub, readings
 from werkmeister.dashboard.access import Access
@@ -179,7 +180,7 @@ def test_the_machine_is_asked_only_while_a_page_is_open_and_once_for_all_pages(t
     monkeypatch.setattr(readings, "PARTS", {"status": (lambda _run: looks.append(1), 0.001)})
 
     async def scenario():
-        shared, pages = hub.Hub(Home(tmp_path)), [hub.Page(), hub.Page()]
+        shared, pages = hub.Hub(Home(tmp_path), Environment.of_process()), [hub.Page(), hub.Page()]
         watch = asyncio.create_task(shared.watch("status"))
         await asyncio.sleep(0.1)
         assert not looks

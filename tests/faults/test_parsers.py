@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from werkmeister.base.documents import formats, schemas, validation
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
 from werkmeister.model import places
 from werkmeister.parts.account import blocks, exports
@@ -113,7 +114,7 @@ quoted_words = st.tuples(st.sampled_from(["", "'", '"']), shell_words).map(lambd
 @example("/a:~/a")
 def test_an_export_that_is_taken_over_has_the_value_that_a_shell_gives_it(written):
     line = f"export SANDBOX_ROOT={written}\n"
-    (export,) = exports.find(DOTFILE, [line])
+    (export,) = exports.find(Environment.of_process(), DOTFILE, [line])
     if export.value is not None:
         script, env = f'{line}printf %s "$SANDBOX_ROOT"', {"HOME": os.path.expanduser("~")}
         assert subprocess.run(["/bin/sh", "-c", script], env=env, capture_output=True).stdout.decode() == export.value

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from pathlib import Path
 
 from tests.support.machine import Machine
 
@@ -22,7 +23,7 @@ def announce(event, arguments):
 
 def main():
     machine = object.__new__(Machine)
-    machine.env = dict(os.environ)
+    machine.env, machine.account = dict(os.environ), Path(os.environ["HOME"])
     method, arguments, options = json.loads(sys.argv[1])
     sys.addaudithook(announce)
     getattr(machine, method)(*arguments, **options)

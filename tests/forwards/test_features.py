@@ -6,7 +6,6 @@ import psutil
 import pytest
 from mcp import Client
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
 from tests.support.cluster import PASSWORD, sql, until, who
 from tests.support.machine import container, process
 from werkmeister.base import files
@@ -131,13 +130,14 @@ def test_forwards_that_are_well_cost_an_unchanged_up_no_subprocess_and_no_slow_i
     site.machine.up("x")
     script = """
 import sys
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.plans import plan
-from ansible_collections.werkmeister.sandbox.plugins.module_utils.runs import Home, Run
-import json
-print(plan.up(Run(Home.find(), assets=json.load(sys.stdin)), "x", {}, start=True)["steps"])
+from werkmeister.base.runs import Environment, Home, Run
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request, Verb
+env = Environment.of_process()
+print(runner.converge(Run(Home.find(env), env), Request(Verb.UP, "x", {})).steps)
 print(sorted({"yaml", "kubernetes", "subprocess", "psutil", "filelock", "ssl"} & set(sys.modules)))
 """
-    assert site.machine.run("python", "-c", script, input=json.dumps(layout.assets())).out == "[]\n[]\n"
+    assert site.machine.run("python", "-c", script).out == "[]\n[]\n"
 
 
 def test_a_forward_that_no_service_names_connects_when_it_is_used(site, redis):
@@ -204,7 +204,7 @@ def test_an_agent_restarts_one_forward_and_the_other_keeps_its_connection(site, 
     before = {name: site.kubectl(name) for name in ("redis", "queue")}
 
     async def restart(home):
-        async with Client(Server(home)) as client:
+        async with Client(Server(home, site.machine.environment)) as client:
             return await client.call_tool("restart_forwards", {"names": ["redis"]})
 
     with socket.create_connection(("127.0.0.1", site.ports["queue"]), 60) as connection, site.machine.inside() as run:

@@ -62,7 +62,7 @@ class Tools:
 @asynccontextmanager
 async def in_process(machine, here=None):
     with machine.inside() as run:
-        async with Client(server.Server(run.home, here)) as client:
+        async with Client(server.Server(run.home, run.env, here)) as client:
             yield Tools(client)
 
 

@@ -191,7 +191,7 @@ def test_adding_a_feature_drops_no_request_and_cuts_no_websocket_or_event_stream
 def test_a_config_that_lacks_a_planned_route_is_refused_and_the_old_one_serves_on(site, wrong, right, message):
     before = site.files()
     route = [{"service": "web", "upstream": "127.0.0.1:1"}]
-    assets = {ROUTER: layout.assets()[ROUTER].replace(right, wrong)}
+    assets = {ROUTER: (layout.CONTENT / ROUTER).read_text().replace(right, wrong)}
     assert message in site.module("caddy_route", feature="new", routes=route, assets=assets, ok=False)["msg"]
     assert site.files() == before
     assert (site.get("web.x").status, site.get("web.new").status) == (200, 404)

@@ -12,20 +12,21 @@ import tempfile
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from unittest import mock
 
 import psutil
 import yaml
 
 from ansible_collections.werkmeister.sandbox.plugins.module_utils import bridge
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
 from tests.support import needs
 from tests.support.needs import CHECKOUT
+from werkmeister.base.environment import Environment
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.drivers import ports
 from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.containers import labels
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request, Verb
 
 BIN = Path(sys.executable).parent
 SERVE = 'exec "${WERKMEISTER_PYTHON:-python3}" -S server.py'
@@ -179,52 +180,46 @@ class Machine:
         path = "up.yml" if name == "up" else f"playbooks/{name}.yml"
         return self.run("ansible-playbook", path, *extra, *flags, cwd=CHECKOUT, ok=ok)
 
+    @property
+    def environment(self):
+        return Environment(self.env, self.account)
+
     @contextmanager
     def inside(self, *, check=False):
-        """Call the engine in this process, as this account. Yields a run."""
-        with mock.patch.dict(os.environ, self.env, clear=True):
-            yield Run(Home.find(), check=check, assets=layout.assets())
+        """A run of the engine in this process, as this account."""
+        yield Run(Home.find(self.environment), self.environment, check=check)
+
+    def _perform(self, work, params, title, *, check, ok):
+        result = bridge.perform(work, params, self.environment, check=check, diff=True)
+        assert ok is None or ("failed" not in result) == ok, result.get("msg", f"{title} did not fail")
+        return result
 
     def module(self, name, /, *, check=False, ok=True, **given):
         """A module's result. It runs in this process, which saves Ansible's start."""
-        module = _module(name)
+        module = importlib.import_module(f"ansible_collections.werkmeister.sandbox.plugins.modules.{name}")
         assert given.keys() <= {*module.OPTIONS, "assets"}
         params = {key: option.get("default") for key, option in module.OPTIONS.items()} | given
-        with self.inside() as run:
-            params["assets"] = {**run.assets, **given.get("assets", {})}
-            result = bridge.perform(module.work, params, check=check, diff=True)
-        assert ok is None or ("failed" not in result) == ok, result.get("msg", f"{name} did not fail")
-        return result
+        return self._perform(module.work, params, name, check=check, ok=ok)
 
-    def converge(self, playbook, feature, *, ok=True, **given):
-        """What a playbook does, without Ansible: its plan, then the module of each role that has work.
+    def converge(self, verb, feature, *, check=False, ok=True, **given):
+        """Run the table of parts as the command does, and return all that it gives in a module's shape."""
+        own = {key: given.pop(key) for key in ("start", "data_from", "remove_volumes", "force") if key in given}
+        request = Request(verb, feature, given if verb is Verb.UP else None, **own)
 
-        Returns the results merged, with all `changes` and `remarks`. `up`, `down` and `remove` are short for it.
-        """
-        play = yaml.safe_load((CHECKOUT / "playbooks" / f"{playbook}.yml").read_text())[0]
-        given = {"feature": feature, "state": play.get("vars", {}).get("werkmeister_state", "present"), **given}
-        merged = {"changes": [], "remarks": [], "steps": ["plan"]}
-        roles = ["plan", *play["tasks"][1]["vars"]["werkmeister_parts"]]
-        for role in (role for role in roles if role in merged["steps"] and "failed" not in merged):
-            action, passed = _first_module(role)
-            options = {key: given[key] for key in passed if key in given and (action, key) != ("stack", "services")}
-            result = self.module(action, ok=None, **options, **({"strict": False} if role == "registry" else {}))
-            if result.get("moved"):
-                self.module("caddy_route", feature=feature)
-            lists = {key: list(dict.fromkeys(merged[key] + result[key])) for key in ("changes", "remarks")}
-            merged |= result | lists
-            given["feature"] = merged.get("feature", feature)
-        assert ok is None or ("failed" not in merged) == ok, merged.get("msg", f"{playbook} did not fail")
-        return merged
+        def work(run, _params):
+            outcome = runner.converge(run, request)
+            return vars(outcome) | outcome.values | {"summary": outcome.summary}
+
+        return self._perform(work, {}, verb, check=check, ok=ok)
 
     def up(self, feature, **given):
-        return self.converge("up", feature, **given)
+        return self.converge(Verb.UP, feature, **given)
 
     def down(self, feature, **given):
-        return self.converge("down", feature, **given)
+        return self.converge(Verb.DOWN, feature, **given)
 
     def remove(self, feature, **given):
-        return self.converge("remove", feature, **given)
+        return self.converge(Verb.REMOVE, feature, **given)
 
     def status(self):
         return self.module("sandbox_info")["status"]
@@ -256,7 +251,7 @@ class Machine:
 
     @property
     def docker(self):
-        return daemon.Docker(self.env["DOCKER_HOST"])
+        return daemon.Docker(self.env["DOCKER_HOST"], self.environment)
 
     def labels(self, slug=None):
         return labels.of(Home(self.home), slug)
@@ -301,15 +296,3 @@ class Machine:
             self._clear_docker()
         Path(f"/tmp/werkmeister-{os.getuid()}", Home(self.home).id).unlink(missing_ok=True)
         self._claim.close()
-
-
-def _module(name):
-    return importlib.import_module(f"ansible_collections.werkmeister.sandbox.plugins.modules.{name}")
-
-
-def _first_module(role):
-    """The first of our modules that a role runs, and the options that it passes."""
-    tasks = yaml.safe_load((CHECKOUT / "roles" / role / "tasks" / "main.yml").read_text())
-    calls = ((key, value) for task in tasks for key, value in task.items() if key.startswith("werkmeister.sandbox."))
-    action, options = next(calls)
-    return action.rpartition(".")[2], list(options)

@@ -9,6 +9,7 @@ import pytest
 from filelock import FileLock
 
 from tests.support import images
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError
 from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.programs import conda
@@ -39,7 +40,7 @@ def conda_forge(*specs):
     with FileLock(f"{prefix}.lock"):
         try:
             if not conda.is_complete(prefix):
-                conda.install(prefix, specs, specs[0])
+                conda.install(Environment.of_process(), prefix, specs, specs[0])
         except UnavailableError as error:
             lacking(str(error))
     return prefix / "bin"
@@ -47,13 +48,13 @@ def conda_forge(*specs):
 
 @functools.cache
 def _docker_host():
-    return daemon.connect().host
+    return daemon.connect(Environment.of_process()).host
 
 
 def docker():
     """The real daemon's endpoint."""
     try:
-        daemon.Docker(_docker_host()).get("/version")
+        daemon.Docker(_docker_host(), Environment.of_process()).get("/version")
     except UnavailableError as error:
         lacking(str(error))
     return _docker_host()

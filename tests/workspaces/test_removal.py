@@ -99,7 +99,7 @@ def test_remove_archives_notes_edited_copies_and_all_else_that_it_did_not_make(m
         ".werkmeister/notes/001-finding-a.md": "a note",
         "TODO.md": "mine",
     }
-    assert str(kept) in result["summary"][0]
+    assert str(kept) in result["summary"][-1]
 
 
 @pytest.mark.parametrize(("owner", "step"), [(git, "forget_worktree"), (files, "remove")])

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -35,25 +33,11 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
     todo = list(items)
     if len(todo) < 2:
         return [work(item) for item in todo]
-    # Not concurrent.futures: with the logging that it imports, it costs `status` a tenth of its time.
-    waiting = deque(enumerate(todo))
-    results: dict[int, Result] = {}
-    errors: dict[int, BaseException] = {}
-
-    def take_items() -> None:
-        with suppress(IndexError):
-            while True:
-                place, item = waiting.popleft()
-                try:
-                    results[place] = work(item)
-                except BaseException as error:
-                    errors[place] = error
-
-    threads = [threading.Thread(target=take_items) for _item in todo[:_MOST_AT_ONCE]]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    if errors:
-        raise errors[min(errors)]
-    return [results[place] for place in range(len(todo))]
+    pool = ThreadPoolExecutor(_MOST_AT_ONCE)
+    try:
+        started = [pool.submit(work, item) for item in todo]
+        wait(started)
+    finally:
+        # After Ctrl-C, nobody waits for work that may take minutes more.
+        pool.shutdown(wait=False, cancel_futures=True)
+    return [each.result() for each in started]

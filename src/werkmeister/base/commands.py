@@ -13,11 +13,11 @@ from werkmeister.base.errors import UnavailableError, WerkmeisterError
 
 @dataclass(frozen=True)
 class Command:
-    """A program to run. `env` is its whole environment, or None for ours."""
+    """A program to run. `env` is its whole environment."""
 
     argv: Sequence[str | Path]
+    env: Mapping[str, str]
     cwd: Path | None = None
-    env: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,24 @@
-"""Progress for whoever started the playbook, as lines of JSON appended to a file that they follow."""
+"""What a run tells whoever started it, while it works."""
 
 from __future__ import annotations
 
-import json
-import os
-from contextlib import suppress
-from typing import Any
-
-VARIABLE = "WERKMEISTER_EVENTS"
+from collections.abc import Callable
+from enum import StrEnum
 
 
-def emit(kind: str, **fields: Any) -> None:
-    path = os.environ.get(VARIABLE)
-    if not path:
-        return
-    line = json.dumps({"version": 1, "kind": kind, **fields}, default=str) + "\n"
-    # No O_CREAT: a worker that outlives its follower must not leave the file behind.
-    with suppress(OSError):
-        descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
-        try:
-            os.write(descriptor, line.encode())
-        finally:
-            os.close(descriptor)
+class Kind(StrEnum):
+    STEP = "progress"
+    """What the run now does or waits for, as an order: "start api"."""
+    DETAIL = "detail"
+    """What is only worth showing on request, such as each file that is written."""
+    OUTPUT = "output"
+    """The latest line that an install or a build has printed."""
+    WARNING = "warning"
 
 
-def progress(message: str) -> None:
-    emit("progress", message=message)
+Listener = Callable[[Kind, str], None]
+"""It may be called from any of the run's threads."""
+
+
+def ignore(_kind: Kind, _text: str) -> None:
+    """The listener of a run that nobody follows."""

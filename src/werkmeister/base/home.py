@@ -11,20 +11,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, WerkmeisterError, attempting
 
 # A unix socket's path holds about 100 bytes, and the longest name below the home takes 30.
 _PLAIN_AND_SHORT = re.compile(r"[A-Za-z0-9_./-]{1,68}")
-
-
-def variable(name: str) -> str | None:
-    """One of our environment variables, under its newer or its older name."""
-    return os.environ.get(f"WERKMEISTER_{name}") or os.environ.get(f"SANDBOX_{name}") or None
-
-
-def absolute(path: str | Path, base: Path | None = None) -> Path:
-    expanded = os.path.expanduser(path)
-    return Path(os.path.abspath(os.path.join(base, expanded) if base else expanded))
 
 
 @dataclass(frozen=True)
@@ -32,10 +23,10 @@ class Home:
     path: Path
 
     @classmethod
-    def find(cls, given: str | Path | None = None) -> Home:
-        config = variable("CONFIG_FILE")
-        chosen = given or os.environ.get("WERKMEISTER_HOME") or (config and absolute(config).parent)
-        path = Path(os.path.realpath(absolute(chosen or "~/.werkmeister")))
+    def find(cls, env: Environment, given: str | Path | None = None) -> Home:
+        config = env.own("CONFIG_FILE")
+        chosen = given or env.get("WERKMEISTER_HOME") or (config and env.absolute(config).parent)
+        path = Path(os.path.realpath(env.absolute(chosen or "~/.werkmeister")))
         if path.exists() and not path.is_dir():
             raise InputError(f"Werkmeister's home, {path}, is a file. Name a folder instead.")
         return cls(path)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal, get_args
 
-from werkmeister.base import events
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.home import Home
 
@@ -21,7 +20,9 @@ _local = threading.local()
 
 
 @contextmanager
-def held(home: Home, kind: Kind, key: str = "") -> Iterator[None]:
+def held(
+    home: Home, kind: Kind, key: str = "", *, on_wait: Callable[[str], None] = lambda _step: None
+) -> Iterator[None]:
     """Hold a lock. A thread may take one that it has again."""
     from filelock import FileLock, Timeout
 
@@ -42,7 +43,7 @@ def held(home: Home, kind: Kind, key: str = "") -> Iterator[None]:
                 lock.acquire(timeout=timeout, poll_interval=0.02)
                 break
             except Timeout:
-                events.progress(f"wait for another run, which holds the {kind} lock")
+                on_wait(f"wait for another run, which holds the {kind} lock")
         else:
             raise WerkmeisterError(f"Another run has held {lock.lock_file} for an hour. End that run, and try again.")
     mine.append((kind, key))

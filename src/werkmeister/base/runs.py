@@ -6,11 +6,13 @@ import os
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base import events, files, locks, rendering
+from werkmeister.base import events, files, layout, locks, rendering
+from werkmeister.base.document import Document
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.home import Home
 
@@ -24,28 +26,56 @@ class Change:
 
 
 @dataclass
+class Memory:
+    """Slow answers, kept so that each is asked for once. Runs that serve one request share it."""
+
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    """What secret commands have printed, by the digest of the command."""
+    documents: dict[Path, tuple[str, Document]] = field(default_factory=dict, repr=False)
+    """Validated files with the digest of their content, by the file in the home that is to keep each."""
+    compose: dict[Path, Mapping[str, Any]] = field(default_factory=dict, repr=False)
+    """What `docker compose config` has answered, likewise."""
+
+
+@dataclass
 class Run:
     home: Home
+    env: Environment
     check: bool = False
     assets: Mapping[str, str] = field(default_factory=dict)
-    """Templates and other text that ships with the collection, by its path there."""
+    """Text to use in place of the collection's own templates, by their path there."""
     changes: list[Change] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    asked: dict[str, str] = field(default_factory=dict, repr=False)
-    """What secret commands have printed, so that one run asks each only once."""
+    memory: Memory = field(default_factory=Memory)
+    listener: events.Listener = events.ignore
 
     def preview(self) -> Run:
         """A run that only observes, and shares this one's warnings."""
-        return Run(self.home, check=True, assets=self.assets, warnings=self.warnings, asked=self.asked)
+        return replace(self, check=True, changes=[])
+
+    def progress(self, step: str) -> None:
+        self.listener(events.Kind.STEP, step)
+
+    def detail(self, text: str) -> None:
+        self.listener(events.Kind.DETAIL, text)
+
+    def _record(self, change: Change, kind: events.Kind) -> None:
+        self.changes.append(change)
+        if not self.check:
+            self.listener(kind, change.summary)
 
     def warn(self, *messages: str) -> None:
-        self.warnings.extend(message for message in dict.fromkeys(messages) if message not in self.warnings)
+        for message in messages:
+            if message not in self.warnings:
+                self.warnings.append(message)
+                self.listener(events.Kind.WARNING, message)
 
-    def will(self, summary: str) -> bool:
-        """Record a change, and say whether to make it: `if run.will("start api"): ...`."""
-        self.changes.append(Change(summary))
-        if not self.check:
-            events.progress(summary)
+    def will(self, summary: str, *, path: Path | None = None) -> bool:
+        """Record a change, and say whether to make it: `if run.will("start api"): ...`.
+
+        One that only makes or deletes a `path` is a detail, and not a step of its own.
+        """
+        self._record(Change(summary, path), events.Kind.DETAIL if path else events.Kind.STEP)
         return not self.check
 
     def write(self, path: Path, text: str, *, mode: int = 0o644, secret: bool = False) -> bool:
@@ -54,7 +84,8 @@ class Run:
         before = files.read_text(path)
         if before == text and stat.S_IMODE(path.stat().st_mode) == mode:
             return False
-        self.changes.append(Change(f"write {path}", path, *(("", "") if secret else (before or "", text))))
+        texts = ("", "") if secret else (before or "", text)
+        self._record(Change(f"write {path}", path, *texts), events.Kind.DETAIL)
         if not self.check:
             self.home.create()
             files.write_text(path, text, mode)
@@ -66,7 +97,7 @@ class Run:
 
     def link(self, path: Path, target: Path) -> None:
         """Make a symlink, unless something is in its place."""
-        if not os.path.lexists(path) and self.will(f"link {path} to {target}"):
+        if not os.path.lexists(path) and self.will(f"link {path} to {target}", path=path):
             with attempting(f"link {path}"):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.symlink_to(target)
@@ -77,7 +108,7 @@ class Run:
     def delete(self, path: Path) -> bool:
         if not os.path.lexists(path):
             return False
-        self.changes.append(Change(f"delete {path}", path))
+        self._record(Change(f"delete {path}", path), events.Kind.DETAIL)
         if not self.check:
             files.remove(path)
         return True
@@ -88,9 +119,10 @@ class Run:
                 folder.rmdir()
 
     def asset(self, name: str) -> str:
-        if name not in self.assets:
+        text = self.assets[name] if name in self.assets else files.read_text(layout.CONTENT / name)
+        if text is None:
             raise WerkmeisterError(f"{name} is missing from this installation. Install Werkmeister again.")
-        return self.assets[name]
+        return text
 
     def rendered(self, path: Path, template: str, context: Mapping[str, Any]) -> str:
         """What a generated file, of a kind that has # comments, should hold."""
@@ -105,7 +137,7 @@ class Run:
         if self.check:
             yield
         else:
-            with locks.held(self.home, kind, key):
+            with locks.held(self.home, kind, key, on_wait=self.progress):
                 yield
 
     def lock_repo(self, repo: Path) -> AbstractContextManager[None]:

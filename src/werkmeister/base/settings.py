@@ -9,8 +9,9 @@ from pathlib import Path
 from werkmeister.base import settings_schema
 from werkmeister.base.documents import loading
 from werkmeister.base.documents.schemas import with_defaults
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
-from werkmeister.base.home import Home, absolute, variable
+from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 
 
@@ -43,23 +44,23 @@ class Settings:
         return f"http://{host}:{http_port}".removesuffix(":80")
 
 
-def config_file(home: Home) -> Path:
-    named = variable("CONFIG_FILE")
-    if named and absolute(named).parent.resolve() == home.path:
-        return home.path / absolute(named).name
+def config_file(env: Environment, home: Home) -> Path:
+    named = env.own("CONFIG_FILE")
+    if named and env.absolute(named).parent.resolve() == home.path:
+        return home.path / env.absolute(named).name
     return loading.find(home.path / "config.yaml")
 
 
 def load(run: Run, *, config: bytes | None = None) -> Settings:
     """`config` stands in for the content of config.yaml, to see what an edit would give."""
     home = run.home
-    path = config_file(home)
-    document = loading.from_content(home, str(path), config or loading.read(path) or b"", settings_schema.CONFIG)
+    path = config_file(run.env, home)
+    document = loading.from_content(run, str(path), config or loading.read(path) or b"", settings_schema.CONFIG)
     run.warn(*document.warnings)
     written, filled = document.data, with_defaults(document.data, settings_schema.CONFIG)
     # env.sh exports one home's folders along with its config file, and they are not meant for any other home.
-    exporter = variable("CONFIG_FILE")
-    is_exported_here = not exporter or absolute(exporter).parent.resolve() == home.path
+    exporter = run.env.own("CONFIG_FILE")
+    is_exported_here = not exporter or run.env.absolute(exporter).parent.resolve() == home.path
     ports = loading.load(run, loading.find(home.path / "ports.yaml"), settings_schema.PORTS)
     slots = with_defaults(ports.data, settings_schema.PORTS)["feature_slots"]
     layout = Slots(slots["count"], slots["base_port"], slots["ports_per_slot"])
@@ -71,9 +72,9 @@ def load(run: Run, *, config: bytes | None = None) -> Settings:
 
     def folder(key: str, default: str = "") -> Path:
         # The file wins: a shell's exports are a copy of it, and go stale when it is edited.
-        exported = variable(key.upper()) if is_exported_here else None
+        exported = run.env.own(key.upper()) if is_exported_here else None
         chosen = (written.get("paths") or {}).get(key) or exported or filled["paths"].get(key, default)
-        return absolute(re.sub(r"^(\$HOME\b|\$\{HOME\}|\{\{ *home *\}\})", "~", chosen), home.path)
+        return run.env.absolute(re.sub(r"^(\$HOME\b|\$\{HOME\}|\{\{ *home *\}\})", "~", chosen), home.path)
 
     return Settings(
         config_file=path,

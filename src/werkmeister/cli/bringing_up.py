@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
-from werkmeister.base import files, settings
+from werkmeister.base import files, layout, settings
 from werkmeister.base.clock import attempts
 from werkmeister.base.errors import InputError, RefusedError, UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Run
@@ -18,7 +17,11 @@ from werkmeister.cli import targets
 from werkmeister.cli.terminal import terminal
 from werkmeister.drivers import git
 from werkmeister.drivers.containers import docker
+from werkmeister.drivers.git import Git
 from werkmeister.drivers.supervisor import programs
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request, Verb
+from werkmeister.lifecycle.runner import Outcome
 from werkmeister.parts.workspace.pulls import UnapprovedError
 from werkmeister.records import features, stack_records
 from werkmeister.sources import checkouts
@@ -31,7 +34,7 @@ def worktree_to_adopt(run: Run) -> Path | None:
     repo = targets.repo_here()
     if repo is None or not checkouts.is_foreign_worktree(repo) or targets.adopter(run):
         return None
-    trunk = git.base_of(repo, None, git.refs_of(repo)).rpartition("/")[2]
+    trunk = Git(run.env, repo).base_of(None, Git(run.env, repo).refs()).rpartition("/")[2]
     return None if targets.branch_here() == trunk else repo
 
 
@@ -56,58 +59,37 @@ def repos_to_pass(run: Run, name: str, *, adopt: bool) -> list[str] | None:
     return None
 
 
-def _has_to_start(run: Run, name: str, given: Mapping[str, Any]) -> bool:
-    """Then the playbook will run whatever a plan says. A pull request is planned first, to ask about it."""
-    feature = features.locate(run, settings.load(run), name)
-    is_pull = given.get("pr") or (feature.intent and feature.intent.pr)
-    return not is_pull and stack_records.facts(run.home, feature.slug).wanted != "running"
-
-
-def _planned(
-    run: Run, name: str, given: Mapping[str, Any], *, start: bool, ask: bool, yes: bool
-) -> tuple[dict[str, Any], str | None]:
-    """The plan, and the approval of a pull request if it needed one."""
-    from werkmeister.lifecycle import plan
-
+def _converge(run: Run, request: Request, *, yes: bool) -> Outcome:
+    """A pull request that changes how it is run is shown first. Only a run that would start it has to ask."""
+    title = str(request.feature)
     try:
-        return plan.up(run, name, given, start=start), None
+        with terminal.working(run, title):
+            return runner.converge(run, request)
     except UnapprovedError as error:
         terminal.note(error.change)
-        if ask and not terminal.confirm("Run it?", yes=yes):
+        if not run.check and not terminal.confirm("Run it?", yes=yes):
             raise RefusedError("The pull request was not approved.") from error
-        return plan.up(run, name, {**given, "approve": error.token}, start=start), error.token
+        with terminal.working(run, title):
+            return runner.converge(run, replace(request, choices={**(request.choices or {}), "approve": error.token}))
 
 
 def one(
     run: Run, name: str, given: Mapping[str, Any], *, start: bool = True, check: bool = False, yes: bool = False
 ) -> None:
-    began, approval = time.monotonic(), None
-    lines: list[str] = []
-    # Planning only reads. When it finds no difference, there is no need to start Ansible.
-    if check or not start or not _has_to_start(run, name, given):
-        result, approval = _planned(run, name, given, start=start, ask=not check, yes=yes)
-        lines = result["summary"] if check or not result["differences"] else []
-    terminal.warn(*run.warnings)
-    if not lines:
-        variables = {"feature": name, "start": start, "werkmeister_approve": approval, **given}
-        lines = terminal.play("up", run.home, variables, name).summary
+    began, request = time.monotonic(), Request(Verb.UP, name, given, start, given.get("data_from"))
+    lines = _converge(replace(run, check=check), request, yes=yes).summary
     if lines[0].endswith(")"):
         lines[0] = f"{lines[0][:-1]}, {time.monotonic() - began:.1f} s)"
     terminal.table(lines)
 
 
-@contextmanager
-def _as_last_started(run: Run, slug: str) -> Iterator[None]:
+def _as_last_started(run: Run, slug: str) -> Run:
     """At login there is no shell to find a user's toolchains, so use what the feature's processes had."""
-    before = dict(os.environ)
+    variables = dict(run.env.variables)
     for name in programs.names(run.home, f"{slug}.")[:1]:
         recorded = files.read_state_or_empty(programs.launch_file(run.home, name)).get("ambient", {})
-        os.environ.update({key: value for key, value in recorded.items() if key == "PATH" or key not in before})
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
+        variables |= {key: value for key, value in recorded.items() if key == "PATH" or key not in variables}
+    return Run(run.home, replace(run.env, variables=variables))
 
 
 def _await_docker() -> None:
@@ -115,7 +97,7 @@ def _await_docker() -> None:
     with terminal.progress("Docker") as show:
         for passed in attempts(DOCKER_TIMEOUT, longest_pause=2):
             with suppress(UnavailableError):
-                docker.connect().get("/version")
+                docker.connect(terminal.env).get("/version")
                 return
             if passed < 0.02:
                 show(f"wait up to {DOCKER_TIMEOUT} s for it to start")
@@ -132,8 +114,7 @@ def everything(run: Run, *, check: bool) -> None:
     failed = []
     for feature, _facts in running:
         try:
-            with _as_last_started(run, feature.slug):
-                one(terminal.reading(), feature.name, {}, check=check)
+            one(_as_last_started(run, feature.slug), feature.name, {}, check=check)
         except WerkmeisterError as error:
             terminal.note(f"{feature.name}: {error}")
             failed.append(feature.name)

@@ -16,8 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
-from werkmeister.base import child_processes, errors, events
+from werkmeister.base import child_processes, errors, event_file, layout
 from werkmeister.base.commands import Command
 from werkmeister.base.home import Home
 
@@ -77,7 +76,7 @@ def _environment(folder: Path) -> dict[str, str]:
         "ANSIBLE_REMOTE_TEMP": str(folder / "tmp"),
         "ANSIBLE_COLLECTIONS_PATH": str(layout.COLLECTIONS_ROOT),
         "ANSIBLE_ROLES_PATH": str(layout.CONTENT / "roles"),
-        events.VARIABLE: str(folder / "events"),
+        event_file.VARIABLE: str(folder / "events"),
     }
 
 
@@ -158,7 +157,7 @@ def run(
         ]
         argv += ["--extra-vars", f"@{folder / 'variables.json'}", *options]
         start, wrapper = (child_processes.started, child_processes.WRAPPER) if stop else (_in_foreground, ())
-        command = Command([*wrapper, *argv], env=_environment(folder))
+        command = Command([*wrapper, *argv], _environment(folder))
         with (folder / "output").open("wb") as output, start(command, output) as process:
             outcome = _follow(process, folder, listener, stop)
         if process.returncode == 0:

@@ -12,10 +12,10 @@ import typer
 
 from werkmeister.base import settings
 from werkmeister.base.errors import InputError, WerkmeisterError, suggest
-from werkmeister.base.home import variable
 from werkmeister.base.runs import Run
 from werkmeister.cli.terminal import current_folder, terminal
 from werkmeister.drivers import git
+from werkmeister.drivers.git import Git
 from werkmeister.model.feature import Feature
 from werkmeister.records import features, stack_records
 
@@ -36,7 +36,7 @@ def repo_here() -> Path | None:
 
 def branch_here() -> str | None:
     repo = repo_here()
-    return (git.branch(repo) or None) if repo else None
+    return (Git(terminal.env, repo).branch() or None) if repo else None
 
 
 def adopter(run: Run) -> Feature | None:
@@ -50,7 +50,7 @@ def implied_name(run: Run) -> str | None:
     """The workspace's file, then the environment, then this repo's branch if a feature has that name."""
     if here := feature_here(run) or adopter(run):
         return here.name
-    if named := variable("FEATURE"):
+    if named := run.env.own("FEATURE"):
         return named
     branch = branch_here()
     return branch if branch and branch in (each.name for each in features.everyone(run, settings.load(run))) else None

@@ -9,14 +9,17 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 from werkmeister.base.commands import Command
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.events import Kind
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
+from werkmeister.lifecycle.request import Request
 
 if TYPE_CHECKING:
     from werkmeister.cli.playbooks import Outcome
@@ -40,18 +43,18 @@ class Terminal:
     verbose: bool = False
     trailing: list[str] | None = None
     """The words after --."""
+    env: Environment = field(default_factory=Environment.of_process)
     _warned: set[str] = field(default_factory=set)
 
     def reading(self) -> Run:
         """A run of the engine that can only read. Inside a workspace, the home is by default that workspace's."""
-        from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
         from werkmeister.records import features
 
-        run = Run(Home.find(self.home_option), check=True, assets=layout.assets())
+        run = Run(Home.find(self.env, self.home_option), self.env, check=True)
         if not self.home_option and not os.environ.get("WERKMEISTER_HOME"):
             here = features.around(run, current_folder())
             if here and here.intent and here.intent.home and os.path.isdir(here.intent.home):
-                run.home = Home.find(here.intent.home)
+                run.home = Home.find(self.env, here.intent.home)
         return run
 
     def out(self, *lines: str) -> None:
@@ -95,7 +98,7 @@ class Terminal:
             signal.signal(number, signal.SIG_DFL)
         try:
             os.chdir(command.cwd or ".")
-            os.execvpe(command.argv[0], tuple(command.argv), {**(command.env or os.environ), "PWD": os.getcwd()})
+            os.execvpe(command.argv[0], tuple(command.argv), {**command.env, "PWD": os.getcwd()})
         except OSError as error:
             self.note(f"{_paint('error:', 31, sys.stderr)} Could not run {command.argv[0]}: {error.strerror}.")
             sys.exit(127)
@@ -122,6 +125,28 @@ class Terminal:
 
         with Console(stderr=True).status(Text(title)) as spinner:
             yield lambda step: spinner.update(Text(f"{title}: {step}", no_wrap=True, overflow="ellipsis"))
+
+    @contextmanager
+    def working(self, run: Run, title: str) -> Iterator[Run]:
+        """Show the progress and the warnings of a run of the engine."""
+        from werkmeister.lifecycle import runner
+
+        def listener(kind: Kind, text: str) -> None:
+            if kind is Kind.WARNING:
+                self.warn(text)
+            elif kind is Kind.STEP or self.verbose:
+                show(text)
+
+        self.warn(*run.warnings)
+        with self.progress(title) as show, runner.finishing(run):
+            run.listener = listener
+            yield run
+
+    def converge(self, run: Run, request: Request) -> list[str]:
+        from werkmeister.lifecycle import runner
+
+        with self.working(replace(run, check=False), str(request.feature)) as changing:
+            return runner.converge(changing, request).summary
 
     def play(self, playbook: str, home: Home, variables: Mapping[str, Any], title: str) -> Outcome:
         from werkmeister.cli import playbooks

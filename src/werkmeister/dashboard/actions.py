@@ -8,7 +8,8 @@ from typing import Any
 from werkmeister.base.errors import RefusedError
 from werkmeister.base.runs import Run
 from werkmeister.dashboard import forms, readings
-from werkmeister.lifecycle import plan
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.parts.data import store
 
 Play = tuple[str, dict[str, Any]]
@@ -18,7 +19,7 @@ Play = tuple[str, dict[str, Any]]
 def create(run: Run, **given: Any) -> Play:
     form = forms.filled_in(run, given)
     # Planning only reads, and rejects bad input without the wait for Ansible.
-    plan.up(run, form.feature, form.choices, start=form.start)
+    runner.preview(run, Request(Verb.UP, form.feature, form.choices, form.start, form.data_from))
     return "up", form.model_dump()
 
 

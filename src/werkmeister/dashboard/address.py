@@ -58,8 +58,9 @@ def _of_the_running_one(home: Home, port: int | None, *, renew: bool) -> Address
 
 
 @contextmanager
-def claimed(home: Home, port: int | None, *, renew: bool) -> Iterator[tuple[Address, socket.socket | None]]:
+def claimed(run: Run, port: int | None, *, renew: bool) -> Iterator[tuple[Address, socket.socket | None]]:
     """There is no socket if this home's dashboard runs already."""
+    home = run.home
     home.create_run_folder()
     lock = FileLock(home.path / "run" / "dashboard.lock", mode=0o600)
     try:
@@ -74,7 +75,7 @@ def claimed(home: Home, port: int | None, *, renew: bool) -> Iterator[tuple[Addr
             bound = listener.getsockname()[1]
             # Whoever has the old port now can read the token that browsers keep for it.
             address = kept if kept and kept.port == bound and not renew else Address(bound, access.new_token())
-            Run(home).write_state(home.state("dashboard"), asdict(address))
+            run.write_state(home.state("dashboard"), asdict(address))
             yield address, listener
     finally:
         lock.release()

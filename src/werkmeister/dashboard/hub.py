@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError, attempting
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
@@ -62,8 +62,8 @@ class Job:
 
 
 class Hub:
-    def __init__(self, home: Home) -> None:
-        self.home, self.assets, self.mask = home, layout.assets(), Mask(home)
+    def __init__(self, home: Home, env: Environment) -> None:
+        self.home, self.env, self.mask = home, env, Mask(home)
         self.instance = access.new_token()
         """Tells a page that the server which knew its actions' ids is gone."""
         self.pages: set[Page] = set()
@@ -77,7 +77,7 @@ class Hub:
         self._turns = {part: asyncio.Lock() for part in readings.PARTS}
 
     def reading(self) -> Run:
-        return Run(self.home, check=True, assets=self.assets)
+        return Run(self.home, self.env, check=True)
 
     async def in_thread(self, work: Callable[[], Any]) -> Any:
         with attempting("ask the machine"):

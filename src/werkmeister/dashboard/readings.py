@@ -70,7 +70,7 @@ def notes(run: Run, feature: str) -> list[dict[str, Any]]:
 
 
 def lost_work(run: Run, feature: str) -> dict[str, Any]:
-    found = losses.find(existing(run, feature).workspace)
+    found = losses.find(run.env, existing(run, feature).workspace)
     return {"work": found, "digest": files.digest(found)}
 
 

@@ -110,7 +110,7 @@ def configure(run: Run, role: str, context: Mapping[str, Any], check: Callable[[
         files.write_text(draft, text)
         try:
             argv = [*finder.ensure(run, finder.CADDY), "adapt", "--adapter", "caddyfile", "--config", str(draft)]
-            compiled = output(Command(argv, env=_env(home)), "compile the routes", timeout=120)
+            compiled = output(Command(argv, _env(home)), "compile the routes", timeout=120)
         finally:
             files.remove(draft)
         if check:

@@ -1,4 +1,4 @@
-"""The seam to git."""
+"""Git. What can be read from a checkout's files starts no program."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from werkmeister.base import files
 from werkmeister.base.commands import Command, Finished, capture, output
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
 
 # Set inside git's own hooks, where they would point every command at that repo.
@@ -20,30 +21,6 @@ _NEVER_PROMPT = {
     "LC_ALL": "C",
 }
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
-
-
-def _command(folder: Path, arguments: tuple[str | Path, ...]) -> Command:
-    env = {key: value for key, value in os.environ.items() if key not in _REDIRECTS}
-    return Command(["git", "-C", folder, *arguments], env=env | _NEVER_PROMPT)
-
-
-def attempt(folder: Path, *arguments: str | Path, timeout: float | None = None) -> Finished:
-    return capture(_command(folder, arguments), timeout=timeout)
-
-
-def run(folder: Path, *arguments: str | Path, stdin: str = "", timeout: float | None = None) -> str:
-    verb = next(word for word in map(str, arguments) if word[0] != "-" and "=" not in word)
-    return output(_command(folder, arguments), f"run git {verb} in {folder}", stdin=stdin, timeout=timeout)
-
-
-def paths(folder: Path, *arguments: str | Path) -> list[str]:
-    """The output of a command that was given -z."""
-    return [path for path in run(folder, *arguments).split("\0") if path]
-
-
-def branch(checkout: Path) -> str:
-    """Empty if HEAD is detached."""
-    return attempt(checkout, "branch", "--show-current").out.strip()
 
 
 def admin_folder(checkout: Path) -> Path | None:
@@ -87,59 +64,6 @@ class Start:
     """ "existing", "remote" or "new"."""
 
 
-def _default_base(repo: Path, refs: dict[str, str]) -> str:
-    """The default branch: the local one, unless the remote's is simply further on."""
-    named = refs.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
-    for branch in filter(None, (named, "main", "master")):
-        local, remote = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
-        if remote in refs and (local not in refs or attempt(repo, "merge-base", "--is-ancestor", local, remote).ok):
-            return remote
-        if local in refs:
-            return local
-    return "HEAD"
-
-
-def refs_of(repo: Path) -> dict[str, str]:
-    """Every branch, with what it points to if it is symbolic."""
-    lines = run(repo, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes").splitlines()
-    return {name: target for name, _space, target in (line.partition(" ") for line in lines)}
-
-
-def base_of(repo: Path, base: str | None, refs: dict[str, str]) -> str:
-    for ref in (base, f"origin/{base}") if base else (_default_base(repo, refs),):
-        if ref in refs or attempt(repo, "rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}").ok:
-            return ref
-    if base and refs:
-        raise InputError(f'"base" is "{base}", which {repo} does not have. Fetch it there, or name another.')
-    raise InputError(f"{repo} has no commits, so no branch can be made from it. Commit something there first.")
-
-
-def start_of(repo: Path, branch: str, base: str | None) -> Start:
-    refs = refs_of(repo)
-    own = f"refs/heads/{branch}"
-    if own in refs:
-        return Start(own, "existing")
-    for ref in refs:
-        if ref.startswith(f"{own}/") or own.startswith(f"{ref}/"):
-            raise InputError(
-                f'{repo} has the branch "{ref.removeprefix("refs/heads/")}", and git cannot keep "{branch}" '
-                "beside it. Choose another name."
-            )
-    remotes = [ref for ref in refs if ref.startswith("refs/remotes/") and ref.split("/", 3)[3:] == [branch]]
-    if remotes:
-        return Start(min(remotes, key=lambda ref: not ref.startswith("refs/remotes/origin/")), "remote")
-    return Start(base_of(repo, base, refs), "new")
-
-
-def checked_out(repo: Path) -> dict[Path, str]:
-    """The branch of each worktree that git has a record of; empty for a detached one."""
-    found = {}
-    for block in run(repo, "worktree", "list", "--porcelain").strip().split("\n\n"):
-        facts = {key: value for key, _space, value in (line.partition(" ") for line in block.split("\n"))}
-        found[Path(facts["worktree"]).resolve()] = facts.get("branch", "").removeprefix("refs/heads/")
-    return found
-
-
 def forget_worktree(repo: Path, path: Path) -> None:
     """Drop the record of one worktree whose folder is gone. `git worktree prune` would drop the user's too."""
     common = common_folder(repo)
@@ -147,3 +71,80 @@ def forget_worktree(repo: Path, path: Path) -> None:
         recorded = record.parent / (files.read_text(record) or "").rstrip("\n")
         if recorded.resolve() == (path / ".git").resolve():
             files.remove(record.parent)
+
+
+@dataclass(frozen=True)
+class Git:
+    """The git command, in one checkout."""
+
+    env: Environment
+    folder: Path
+
+    def _command(self, arguments: tuple[str | Path, ...]) -> Command:
+        env = {key: value for key, value in self.env.variables.items() if key not in _REDIRECTS}
+        return Command(["git", "-C", self.folder, *arguments], env | _NEVER_PROMPT)
+
+    def attempt(self, *arguments: str | Path, timeout: float | None = None) -> Finished:
+        return capture(self._command(arguments), timeout=timeout)
+
+    def run(self, *arguments: str | Path, stdin: str = "", timeout: float | None = None) -> str:
+        verb = next(word for word in map(str, arguments) if word[0] != "-" and "=" not in word)
+        return output(self._command(arguments), f"run git {verb} in {self.folder}", stdin=stdin, timeout=timeout)
+
+    def paths(self, *arguments: str | Path) -> list[str]:
+        """The output of a command that was given -z."""
+        return [path for path in self.run(*arguments).split("\0") if path]
+
+    def branch(self) -> str:
+        """Empty if HEAD is detached."""
+        return self.attempt("branch", "--show-current").out.strip()
+
+    def _default_base(self, refs: dict[str, str]) -> str:
+        """The default branch: the local one, unless the remote's is simply further on."""
+        named = refs.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
+        for branch in filter(None, (named, "main", "master")):
+            local, remote = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
+            if remote in refs and (local not in refs or self.attempt("merge-base", "--is-ancestor", local, remote).ok):
+                return remote
+            if local in refs:
+                return local
+        return "HEAD"
+
+    def refs(self) -> dict[str, str]:
+        """Every branch, with what it points to if it is symbolic."""
+        lines = self.run("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes").splitlines()
+        return {name: target for name, _space, target in (line.partition(" ") for line in lines)}
+
+    def base_of(self, base: str | None, refs: dict[str, str]) -> str:
+        for ref in (base, f"origin/{base}") if base else (self._default_base(refs),):
+            if ref in refs or self.attempt("rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}").ok:
+                return ref
+        if base and refs:
+            raise InputError(f'"base" is "{base}", which {self.folder} does not have. Fetch it there, or name another.')
+        raise InputError(
+            f"{self.folder} has no commits, so no branch can be made from it. Commit something there first."
+        )
+
+    def start_of(self, branch: str, base: str | None) -> Start:
+        refs = self.refs()
+        own = f"refs/heads/{branch}"
+        if own in refs:
+            return Start(own, "existing")
+        for ref in refs:
+            if ref.startswith(f"{own}/") or own.startswith(f"{ref}/"):
+                raise InputError(
+                    f'{self.folder} has the branch "{ref.removeprefix("refs/heads/")}", and git cannot keep "{branch}" '
+                    "beside it. Choose another name."
+                )
+        remotes = [ref for ref in refs if ref.startswith("refs/remotes/") and ref.split("/", 3)[3:] == [branch]]
+        if remotes:
+            return Start(min(remotes, key=lambda ref: not ref.startswith("refs/remotes/origin/")), "remote")
+        return Start(self.base_of(base, refs), "new")
+
+    def checked_out(self) -> dict[Path, str]:
+        """The branch of each worktree that git has a record of; empty for a detached one."""
+        found = {}
+        for block in self.run("worktree", "list", "--porcelain").strip().split("\n\n"):
+            facts = {key: value for key, _space, value in (line.partition(" ") for line in block.split("\n"))}
+            found[Path(facts["worktree"]).resolve()] = facts.get("branch", "").removeprefix("refs/heads/")
+        return found

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from werkmeister.base import files
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, suggest
-from werkmeister.base.home import absolute
 from werkmeister.model.forwards import Cluster
 
 # What tells a credential plugin where it is and whose login to use. None of these is a secret.
@@ -63,13 +63,13 @@ def fault(cluster: Cluster) -> tuple[str, str] | None:
     return None
 
 
-def pin(named: str | None, earlier: Cluster | None) -> Cluster:
+def pin(env: Environment, named: str | None, earlier: Cluster | None) -> Cluster:
     """The `named` context, else the earlier one, else the current one. Its files stay while they have it."""
-    given = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
+    given = env.get("KUBECONFIG", "~/.kube/config").split(os.pathsep)
     here = Cluster(
-        [str(absolute(path)) for path in given if path],
+        [str(env.absolute(path)) for path in given if path],
         named or (earlier.context if earlier else None),
-        env={key: value for key, value in sorted(os.environ.items()) if _FOR_PLUGINS.fullmatch(key)},
+        env={key: value for key, value in sorted(env.variables.items()) if _FOR_PLUGINS.fullmatch(key)},
     )
     if earlier and earlier.context == here.context and not fault(earlier):
         return replace(earlier, env=here.env)

@@ -49,6 +49,7 @@ def _gate(request: dict[str, object]) -> dict[str, object]:
 def _context(request: dict[str, object]) -> dict[str, object]:
     from pathlib import Path
 
+    from werkmeister.base.environment import Environment
     from werkmeister.base.home import Home
     from werkmeister.base.runs import Run
     from werkmeister.model import places
@@ -59,7 +60,8 @@ def _context(request: dict[str, object]) -> dict[str, object]:
         return {}
     has_forgotten = request.get("source") in ("compact", "clear")
     sessions.forget(workspace, as_text(request.get("session_id")) if has_forgotten else None)
-    text = briefing.compose(Run(Home.find(), check=True), Path(workspace))
+    env = Environment.of_process()
+    text = briefing.compose(Run(Home.find(env), env, check=True), Path(workspace))
     return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}
 
 

@@ -12,20 +12,18 @@ from werkmeister.base.settings import Settings
 from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.containers import labels
 from werkmeister.drivers.supervisor import programs
+from werkmeister.lifecycle import table
+from werkmeister.lifecycle.plan import Plan
+from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.model.feature import Feature
 from werkmeister.model.forwards import Declarations
-from werkmeister.parts import intercepts, port_slot
-from werkmeister.parts.forwards import leases
-from werkmeister.parts.routes import proxy
-from werkmeister.parts.stack import teardown
-from werkmeister.parts.workspace import removal
 from werkmeister.records import features, slot_ledger, stack_records
 
 
 def _in_docker(run: Run) -> list[tuple[str, str, str]]:
     ours = labels.of(run.home)
     try:
-        docker = daemon.connect()
+        docker = daemon.connect(run.env)
         things = [("container", each.name, each.labels) for each in docker.containers(ours)]
         things += [("network", each["Name"], each["Labels"]) for each in docker.networks(ours)]
         things += [("volume", name, marks) for name, marks in docker.volumes(ours).items()]
@@ -55,15 +53,12 @@ def find(run: Run, settings: Settings) -> list[dict[str, str]]:
 
 
 def _remove(run: Run, settings: Settings, slug: str) -> None:
-    feature = Feature(slug, slug, settings.workspaces_root / slug)
+    plan = Plan(run, Request(Verb.REMOVE, slug))
+    plan.feature = Feature(slug, slug, settings.workspaces_root / slug)
     with run.lock("feature", slug):
         if not _has_workspace(run, settings, slug):
-            teardown.stop(run, feature, volumes=True, forget=True)
-            leases.release(run, slug)
-            intercepts.end(run, slug)
-            proxy.drop(run, settings, slug)
-            removal.converge(run, feature)
-            port_slot.release(run, feature)
+            for step in table.steps_of(Verb.REMOVE).values():
+                step(run, plan)
             run.delete(run.home.feature(slug))
 
 

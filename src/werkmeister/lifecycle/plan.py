@@ -1,113 +1,156 @@
-"""The plan: what a feature should be, and which parts of the machine differ from that.
-
-Each part is asked by running its own code in check mode, so the plan cannot disagree with the run.
-Imports are most of an unchanged `up`, so what that never needs is imported where it is used.
-"""
+"""The plan: what one feature should be. It gathers from the machine what the pure planner must know."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from werkmeister.base import settings as home_settings
+from werkmeister.base import settings
+from werkmeister.base.errors import InputError, UnavailableError
 from werkmeister.base.runs import Run
-from werkmeister.lifecycle import sandboxes, stack_inputs
-from werkmeister.parts import port_slot, registry_file
-from werkmeister.parts.agent import agent_files
-from werkmeister.parts.caches import provision
-from werkmeister.parts.forwards import leases
-from werkmeister.parts.routes import proxy
-from werkmeister.parts.stack import starting, summary, teardown
-from werkmeister.parts.workspace import creation
-from werkmeister.planning import needed_forwards
-from werkmeister.records import features
-
-Parts = Mapping[str, Callable[[Run], object]]
-
-
-def _differences(run: Run, parts: Parts, outcome: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """`steps` names the roles that have work. In check mode none may run, and the plan is the change."""
-    steps, changes = [], []
-    for name, part in parts.items():
-        part(preview := run.preview())
-        steps += [name] if preview.changes else []
-        changes += [change for change in dict.fromkeys(preview.changes) if change not in changes]
-    differences = list(dict.fromkeys(change.summary for change in changes))
-    result = outcome()
-    if run.check and changes:
-        run.changes += changes
-        result["summary"] = [
-            f"{result['feature']} is not as asked. A run would:",
-            *(f"  {line}" for line in differences),
-        ]
-    return {**result, "steps": [] if run.check else steps, "differences": differences}
+from werkmeister.base.settings import Settings
+from werkmeister.drivers import git
+from werkmeister.drivers.containers import docker, engine
+from werkmeister.drivers.containers.engine import Engine
+from werkmeister.lifecycle import sandboxes
+from werkmeister.lifecycle.request import Request
+from werkmeister.model.feature import Feature
+from werkmeister.model.registry import Service
+from werkmeister.model.stack import Stack
+from werkmeister.parts import port_slot
+from werkmeister.parts.routes import proxy_port
+from werkmeister.parts.stack import networking
+from werkmeister.planning import needed_forwards, planner
+from werkmeister.planning.caches import cache_mounts
+from werkmeister.planning.compose import isolation, networks
+from werkmeister.planning.compose.mounts import Worktree
+from werkmeister.planning.sandbox import Sandbox
+from werkmeister.records import features, intent_file, slot_ledger, stack_records
 
 
-def up(run: Run, name: object, given: Mapping[str, Any], *, start: bool) -> dict[str, Any]:
-    looking = run.preview()
-    sandbox = sandboxes.resolve(looking, name, given)
-    stack = stack_inputs.plan(looking, sandbox, start=start)
-    settings = sandbox.settings
-    done: set[str] = set()
+@dataclass
+class Plan:
+    """Each of its values is worked out when a part first asks for it, and only once. So `down` reads no fragment."""
 
-    def seed_and_start(run: Run) -> None:
-        if given.get("data_from") is not None:
-            from werkmeister.parts.data import seeding
+    run: Run
+    request: Request
+    was_revised: bool = False
+    """Whether applying it has proved it wrong, so that the dry run no longer says which parts have work."""
 
-            seeding.apply(run, sandbox, stack, given["data_from"])
-        done.update(starting.apply(run, sandbox, stack, start=start).done)
+    def revise(self, *, source_too: bool = False) -> None:
+        """Have the stack planned again, when it is next asked for. The repos are read again only on request."""
+        stale = ("inputs", "stack", *(("feature", "sandbox", "_engine") if source_too else ()))
+        for name in stale:
+            vars(self).pop(name, None)
+        self.was_revised = True
 
-    parts: Parts = {
-        "registry": lambda run: registry_file.write(run, settings, sandbox.sources),
-        "workspace": lambda run: creation.apply(run, sandbox),
-        "port_slot": lambda run: port_slot.reserve(run, settings, sandbox.feature),
-        "caches": lambda run: provision.apply(run, sandbox, stack, start=start),
-        "forwards": lambda run: leases.hold(run, stack.slug, needed_forwards.of(sandbox)) if start else None,
-        "proxy": lambda run: proxy.add(run, settings, proxy.planned(sandbox, stack), start=start),
-        "agent": lambda run: agent_files.apply(run, agent_files.subject_of(sandbox, stack)),
-        "stack": seed_and_start,
-    }
-    result = _differences(run, parts, lambda: summary.of(stack, done, started=start))
-    result["summary"] += needed_forwards.remarks(sandbox)
-    with_caches = ["caches"] if any(each.caches for each in sandbox.selection.everything.values()) else []
-    # What these two really get, such as the slot, can differ from what the later parts were planned with.
-    if {"workspace", "port_slot"} & set(result["steps"]):
-        result["steps"] = list(dict.fromkeys([*result["steps"], *with_caches, "proxy", "agent", "stack"]))
-    if "proxy" in result["steps"] and "stack" not in result["steps"]:
-        result["steps"].append("stack")
-    return result
+    def follow_workspace(self) -> None:
+        """From here on, go by what the workspace now holds and remembers."""
+        self.request = replace(self.request, feature=self.sandbox.feature.name, choices=None)
+        self.revise(source_too=True)
 
+    @property
+    def has_stack(self) -> bool:
+        """Whether the stack has been planned, so that there is something to prove wrong."""
+        return "stack" in vars(self)
 
-def down(run: Run, name: object, *, remove: bool, volumes: bool, force: bool) -> dict[str, Any]:
-    from werkmeister.parts import intercepts
-    from werkmeister.parts.workspace import losses, removal
+    @cached_property
+    def settings(self) -> Settings:
+        return settings.load(self.run)
 
-    settings = home_settings.load(run)
-    feature = features.locate(run, settings, name)
-    exists = bool(feature.intent or feature.problem)
-    if remove and exists and not force:
-        losses.refuse(feature)
-    parts: dict[str, Callable[[Run], object]] = {
-        "stack": lambda run: teardown.stop(run, feature, volumes=volumes or remove, forget=remove)
-    }
-    parts["forwards"] = lambda run: leases.release(run, feature.slug)
-    parts["intercept"] = lambda run: intercepts.end(run, feature.slug)
-    if remove:
-        parts["proxy"] = lambda run: proxy.drop(run, settings, feature.slug)
-        parts["workspace"] = lambda run: removal.converge(run, feature, force=True)
-        parts["port_slot"] = lambda run: port_slot.release(run, feature)
-        title = f"{feature.name} is removed. Its branch is kept."
-    else:
-        kept = "Its source is kept, and its data is deleted" if volumes else "Its source and data are kept"
-        title = f"{feature.name} is down. {kept}."
-    result = _differences(run, parts, lambda: {"feature": feature.name, "slug": feature.slug, "summary": [title]})
-    if not exists and not result["differences"]:
-        result["summary"] = [f"Nothing to do. {features.unknown(run, settings, feature.name)}"]
-    return result
+    @cached_property
+    def feature(self) -> Feature:
+        """The feature, or the place that it would take."""
+        if self.request.choices is not None:
+            return self.sandbox.feature
+        return features.locate(self.run, self.settings, self.request.feature)
 
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        return sandboxes.resolve(self.run, self.request.feature, self.request.choices)
 
-def make(run: Run, params: Mapping[str, Any]) -> dict[str, Any]:
-    if params["state"] == "present":
-        return up(run, params["feature"], params, start=params["start"])
-    remove = params["state"] == "absent"
-    return down(run, params["feature"], remove=remove, volumes=params["remove_volumes"], force=params["force"])
+    @property
+    def _in_containers(self) -> list[Service]:
+        services = self.sandbox.selection.everything.values()
+        return [service for service in services if planner.runtime_of(service, self.sandbox.intent) == "container"]
+
+    @cached_property
+    def _engine(self) -> Engine | UnavailableError:
+        """That Docker is out of reach matters only to a run that starts containers."""
+        try:
+            return engine.describe(self.run, docker.connect(self.run.env)) if self._in_containers else Engine()
+        except UnavailableError as error:
+            return error
+
+    def _slot(self) -> int:
+        feature = self.sandbox.feature
+        if entry := slot_ledger.recorded(self.run.home).get(feature.slug):
+            return entry.slot
+        if self.run.check:
+            return port_slot.reserve(self.run.preview(), self.settings, feature)
+        raise InputError(f"{feature.name} holds no slot. Reserve one with the port_slot module first.")
+
+    def _subnets(self, slot: int) -> dict[str, str] | None:
+        """Compose files can repeat a fixed address in any value, so their plan must know the subnets."""
+        run, contained = self.run, self._in_containers
+        if not (projects := isolation.projects_of(contained)):
+            return None
+        keys = networks.needed(projects, {each.name: each.compose for each in contained if each.compose})
+        if "default" not in keys and any(isolation.wants_default_network(each) for each in contained):
+            keys.append("default")
+        slug, avoid = self.sandbox.feature.slug, networks.fixed_subnets(projects)
+        return networking.choose(run.env, run.home, self.settings, slug, slot, keys, avoid=avoid, must_ask=False)
+
+    def _refuse_empty(self) -> None:
+        sandbox = self.sandbox
+        if not sandbox.selection.services and not sandbox.checkouts and sandbox.feature.intent:
+            path = intent_file.path_in(sandbox.feature.workspace)
+            raise InputError(f'There is nothing to run, since {path} names no repo. Add them under "repos" there.')
+        if not sandbox.selection.services:
+            repos = ", ".join(sandbox.checkouts) or "the registry"
+            raise InputError(
+                f"There is nothing to run in {repos}. Declare a service in the repo's .werkmeister/services.yaml, "
+                "which `werkmeister init` drafts, or give it a compose.yaml or a Procfile."
+            )
+
+    @cached_property
+    def inputs(self) -> planner.Inputs:
+        self._refuse_empty()
+        run, sandbox, slot = self.run, self.sandbox, self._slot()
+        earlier = stack_records.stack(run.home, sandbox.feature.slug)
+        sources = {
+            name: Worktree(each.source, each.root, git.common_folder(each.source) or each.source / ".git")
+            for name, each in sandbox.checkouts.items()
+        }
+        return planner.Inputs(
+            home=run.home,
+            env=run.env,
+            settings=self.settings,
+            feature=sandbox.feature,
+            intent=sandbox.intent,
+            registry=sandbox.registry,
+            selection=sandbox.selection,
+            sources=sources,
+            slot=slot,
+            http_port=proxy_port.choose(run, self.settings),
+            engine=self._engine if isinstance(self._engine, Engine) else Engine(),
+            kept_offsets=earlier.offsets if earlier else {},
+            on_ipv6=stack_records.facts(run.home, sandbox.feature.slug).on_ipv6,
+            subnets=self._subnets(slot),
+        )
+
+    @cached_property
+    def stack(self) -> Stack:
+        stack, warnings = planner.plan(self.inputs)
+        self.sandbox.warn(self.run, warnings)
+        return cache_mounts.attach(self.run.env, self.run.home, self.sandbox, stack)
+
+    def runnable_stack(self) -> Stack:
+        """The stack, for a part that makes what it runs on. If it is to start, nothing must forbid that."""
+        if self.request.start:
+            needed_forwards.refuse_setups(self.sandbox)
+            contained = self._in_containers
+            if isinstance(self._engine, UnavailableError) and not all(service.is_tool for service in contained):
+                other_way = ' Or set "runtime" to process.' if all(service.command for service in contained) else ""
+                raise UnavailableError(f"{contained[0].name} runs in a container. {self._engine}{other_way}")
+        return self.stack

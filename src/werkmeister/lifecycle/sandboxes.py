@@ -60,11 +60,11 @@ def resolve(run: Run, name: object, given: Mapping[str, Any] | None = None) -> S
     """The feature as it is remembered, with this run's values laid over. Without any, it must exist."""
     settings = home_settings.load(run)
     if name is None and given and given.get("pr"):
-        name = f"pr-{intents.updated(Intent(''), {'pr': given['pr']}).pr}"
+        name = f"pr-{intents.updated(run.env, Intent(''), {'pr': given['pr']}).pr}"
     feature = features.existing(run, settings, name) if given is None else features.locate(run, settings, name)
     if feature.problem:
         raise InputError(feature.problem)
-    intent = intents.updated(feature.intent or Intent(feature.name), given or {})
+    intent = intents.updated(run.env, feature.intent or Intent(feature.name), given or {})
     sources = fragments.gather(run, settings)
     if not intent.repos:
         named = [] if feature.intent and feature.intent.home else _default_repos(run, settings, sources)
@@ -87,7 +87,11 @@ def resolve(run: Run, name: object, given: Mapping[str, Any] | None = None) -> S
             break
         more = {
             repo: Checkout(
-                repo, checkouts.source_of(run, settings, str(registry.repos[repo])), feature.workspace / repo, intent
+                run.env,
+                repo,
+                checkouts.source_of(run, settings, str(registry.repos[repo])),
+                feature.workspace / repo,
+                intent,
             )
             for repo in sorted(needed)
         }

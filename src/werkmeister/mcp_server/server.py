@@ -16,7 +16,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult
 from pydantic import ValidationError
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError, attempting, suggest
 from werkmeister.base.home import Home
 from werkmeister.base.release import __version__
@@ -77,7 +77,7 @@ class _Progress:
 
 
 class Server(MCPServer[Any]):
-    def __init__(self, home: Home, here: str | None = None) -> None:
+    def __init__(self, home: Home, env: Environment, here: str | None = None) -> None:
         super().__init__(
             "werkmeister",
             instructions=_INSTRUCTIONS,
@@ -85,7 +85,7 @@ class Server(MCPServer[Any]):
             log_level="WARNING",
             extensions=[mcp_app.extension()],
         )
-        self.home, self.here, self.assets = home, here, layout.assets()
+        self.home, self.env, self.here = home, env, here
         self.parameters = {function.__name__: inspect.signature(function).parameters for function in TOOLS}
         for function, effect in TOOLS.items():
             title = function.__name__.replace("_", " ").capitalize()
@@ -114,7 +114,7 @@ class Server(MCPServer[Any]):
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
         arguments = self._checked(name, arguments)
-        call = Call(Run(self.home, check=True, assets=self.assets), self.here)
+        call = Call(Run(self.home, self.env, check=True), self.here)
         current.set(call)
         if context is None:
             return await super().call_tool(name, arguments)

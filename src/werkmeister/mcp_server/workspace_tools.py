@@ -12,7 +12,8 @@ from pydantic import Field
 
 from werkmeister.base import child_processes, clock, files, masking
 from werkmeister.dashboard import forms
-from werkmeister.lifecycle import plan
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.lifecycle.status import report
 from werkmeister.mcp_server import results
 from werkmeister.mcp_server.calls import CHANGES, CONVERGES, DESTROYS, READS, ImpliedName, Name, current, tool
@@ -34,7 +35,7 @@ def _status(name: str) -> dict[str, Any]:
 def _up(name: str, given: dict[str, Any], *, start: bool) -> results.Started:
     call = current.get()
     # Planning only reads. It rejects bad input at once, and with no difference there is no need to start Ansible.
-    differs = plan.up(call.run, name, given, start=start)["differences"]
+    differs = runner.preview(call.run, Request(Verb.UP, name, given, start, given.get("data_from"))).differences
     changed = bool(differs) and call.play("up", feature=name, start=start, **given).changed
     return results.Started(**_status(name), changed=changed)
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
 from typing import Any
 
 from werkmeister.base import names
 from werkmeister.base.documents import loading, parsing
 from werkmeister.base.documents.schemas import VERSION, choice, flag, integer, mapping, text, texts, variables
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, suggest
 from werkmeister.model.registry_schema import OLDER, RUNTIMES
 from werkmeister.model.work_types import PHASES
@@ -105,13 +105,13 @@ def _normalised(key: str, value: Any) -> Any:
     return chosen
 
 
-def updated(remembered: Intent, given: Mapping[str, Any]) -> Intent:
+def updated(env: Environment, remembered: Intent, given: Mapping[str, Any]) -> Intent:
     """Lay the values of one run over what is remembered. None leaves a value alone, and "" forgets it."""
     asked = {key: value for key, value in given.items() if key in KEYS[2:] and value is not None}
     if prompt_file := given.get("starting_prompt_file"):
         if asked.get("starting_prompt"):
             raise InputError('Both "starting_prompt" and "starting_prompt_file" are set. Give one.')
-        if (content := loading.read(Path(prompt_file).expanduser())) is None:
+        if (content := loading.read(env.absolute(prompt_file))) is None:
             raise InputError(f'"starting_prompt_file" is {prompt_file}, which does not exist. Check the path.')
         asked["starting_prompt"] = parsing.decode(content, prompt_file)
     intent = replace(remembered, **{key: _normalised(key, value) for key, value in asked.items()})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base.documents.document import Document
+from werkmeister.base.document import Document
 from werkmeister.model.compose import Dotenv, Project
 from werkmeister.model.registry_schema import HTTP_TYPES, TOOL_TYPES
 

@@ -7,18 +7,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from werkmeister.base import files, names
-from werkmeister.base import settings as home_settings
 from werkmeister.base.errors import InputError, RefusedError, UnavailableError, suggest
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.base.tables import columns
 from werkmeister.drivers import kubeconfig, telepresence
-from werkmeister.lifecycle import sandboxes
+from werkmeister.model.feature import Feature
 from werkmeister.model.forwards import Cluster, Declarations
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.planning import needed_forwards
 from werkmeister.planning.sandbox import Sandbox
-from werkmeister.records import features, stack_records
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ def _plan(run: Run, sandbox: Sandbox, name: str) -> tuple[Intercept, Cluster]:
     pins = Declarations.read(run.home).pins
     # With no pin of its own, it belongs where the feature's forwards lead.
     pinned = next((pins[each.pin] for each in (forward, *needed_forwards.of(sandbox)) if each.pin in pins), None)
-    cluster = kubeconfig.pin(forward.context or next(earlier, None), pinned)
+    cluster = kubeconfig.pin(run.env, forward.context or next(earlier, None), pinned)
     if fault := kubeconfig.fault(cluster):
         raise UnavailableError(f"Cannot intercept {name}. {fault[1]}")
     remote = service.k8s_port_name or service.k8s_port
@@ -95,9 +93,9 @@ def _plan(run: Run, sandbox: Sandbox, name: str) -> tuple[Intercept, Cluster]:
 
 def begin(run: Run, sandbox: Sandbox, services: Sequence[str]) -> None:
     planned = [_plan(run, sandbox, name) for name in _chosen(sandbox, services)]
-    telepresence.check_version()
+    telepresence.check_version(run.env)
     with run.lock("forwards", "intercepts"):
-        connection = telepresence.connection()
+        connection = telepresence.connection(run.env)
         first, cluster = planned[0]
         place = (connection.context, connection.namespace) if connection else (first.context, first.namespace)
         for wanted, _cluster in planned:
@@ -109,17 +107,18 @@ def begin(run: Run, sandbox: Sandbox, services: Sequence[str]) -> None:
                     f"{'/'.join(place)}. {fix}, and try again."
                 )
         if not connection and run.will(f"connect Telepresence to {'/'.join(place)}"):
-            telepresence.connect(cluster, first.namespace)
+            telepresence.connect(run.env, cluster, first.namespace)
         for wanted, _cluster in planned:
             known = recorded(run.home)
             is_active = connection is not None and wanted.name in connection.intercepts
             if (is_active and wanted in known) or not run.will(f"intercept {wanted.workload}"):
                 continue
             if is_active:
-                telepresence.detach(wanted.name)
+                telepresence.detach(run.env, wanted.name)
             # Recorded first, so that a `down` ends it even if this run is killed.
             _record(run, [wanted, *(each for each in known if each.name != wanted.name)])
             telepresence.intercept(
+                run.env,
                 wanted.name,
                 workload=wanted.workload,
                 service=wanted.k8s_service,
@@ -140,24 +139,17 @@ def end(run: Run, slug: str, services: Collection[str] = ()) -> None:
         return
     with run.lock("forwards", "intercepts"):
         try:
-            connection = telepresence.connection()
+            connection = telepresence.connection(run.env)
         except (telepresence.MissingError, RefusedError) as error:
             connection = None
             run.warn(f"If the intercept {due[0].name} is still there, end it with `telepresence detach`. {error}")
         for each in due:
             if connection and each.name in connection.intercepts:
-                telepresence.detach(each.name)
+                telepresence.detach(run.env, each.name)
         _record(run, [each for each in recorded(run.home) if not is_due(each)])
 
 
-def converge(run: Run, name: object, services: Sequence[str], *, present: bool) -> dict[str, Any]:
-    feature = features.locate(run, home_settings.load(run), name)
-    if present:
-        begin(run, sandboxes.resolve(run, name), services)
-    else:
-        if stack := stack_records.stack(run.home, feature.slug):
-            services = [LiveStack(run, stack).unit(service).name for service in services]
-        end(run, feature.slug, services)
+def describe(run: Run, feature: Feature) -> dict[str, Any]:
     mine = [each for each in recorded(run.home) if each.feature == feature.slug]
     rows = [
         (

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.errors import InputError, UnavailableError
@@ -32,7 +31,7 @@ def rebuilt(run: Run, settings: Settings) -> dict[str, Entry]:
         claims.append((feature.slug, feature.name, kept.get("slot") or _slot_in_workspace(feature)))
     if run.home.path.is_dir():
         with suppress(UnavailableError):
-            for container in docker.connect().containers(labels.of(run.home)):
+            for container in docker.connect(run.env).containers(labels.of(run.home)):
                 slug, slot = container.labels.get(labels.FEATURE, ""), container.labels.get(labels.SLOT, "")
                 name = next((name for known, name, _slot in claims if known == slug), slug)
                 claims.append((slug, name, int(slot) if slot.isdigit() else None))
@@ -81,12 +80,3 @@ def release(run: Run, feature: Feature) -> None:
         if entry := entries.pop(feature.slug, None):
             run.will(f"free slot {entry.slot}")
             write(run, entries)
-
-
-def converge(run: Run, settings: Settings, feature: Feature, *, present: bool) -> dict[str, Any]:
-    if not present:
-        release(run, feature)
-        return {"slug": feature.slug, "slot": None, "first_port": None, "last_port": None}
-    slot = reserve(run, settings, feature)
-    block = settings.slots.ports(slot)
-    return {"slug": feature.slug, "slot": slot, "first_port": block[0], "last_port": block[-1]}

@@ -8,7 +8,7 @@ from typing import Any
 
 from werkmeister.base import files, rendering
 from werkmeister.base import settings as home_settings
-from werkmeister.base.documents.document import Document
+from werkmeister.base.document import Document
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.model.intent import Intent
@@ -44,7 +44,7 @@ def write(run: Run, settings: Settings, sources: Sources) -> None:
 
 def _whole(run: Run, fragment: Fragment) -> Fragment:
     """With the services of the Compose files that it names, as the shared checkout has them."""
-    shared = Checkout(fragment.repo, fragment.checkout, fragment.checkout, Intent(""))
+    shared = Checkout(run.env, fragment.repo, fragment.checkout, fragment.checkout, Intent(""))
     return replace(fragment, document=importing.named_by(run, shared, fragment.document)[0])
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from werkmeister.base import names
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
 from werkmeister.model.registry import Service
 
@@ -36,6 +36,7 @@ class Place:
     git_folder: Path | None
     data: Path
     user: str | None
+    env: Environment
 
 
 @dataclass
@@ -78,7 +79,7 @@ def _add_volume(spec: Spec, service: Service, place: Place, written: str) -> Non
         if place.repo is None and "${REPO}" in source:
             raise InputError(f"{service.origin.where('extra_volumes')} uses ${{REPO}}, but has no repo. Set repo.")
         source = source.replace("${REPO}", str(place.repo)).replace("${WORKSPACE}", str(place.workspace))
-        path = os.path.normpath((place.repo or place.workspace) / os.path.expanduser(source.replace("${HOME}", "~")))
+        path = str(place.env.absolute(source.replace("${HOME}", "~"), place.repo or place.workspace))
         spec.folders.append(path)
         spec.mount("bind", path, target, read_only=read_only)
     else:

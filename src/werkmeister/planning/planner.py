@@ -8,6 +8,7 @@ from pathlib import Path
 
 from werkmeister.base import names
 from werkmeister.base.documents import formats
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
 from werkmeister.base.home import Home
 from werkmeister.base.settings import Settings
@@ -31,6 +32,7 @@ from werkmeister.records import stack_records
 @dataclass(frozen=True)
 class Inputs:
     home: Home
+    env: Environment
     settings: Settings
     feature: Feature
     intent: Intent
@@ -197,7 +199,9 @@ class _Planner:
             return Spec(environment={"WERKMEISTER_DATA_DIR": str(data)}, folders=[str(data)])
         root, git_folder = (source.root, source.git_folder) if source else (None, None)
         workspace = inputs.feature.workspace
-        place = Place(self.project, inputs.home.prefix, workspace, root, git_folder, data, inputs.engine.user)
+        place = Place(
+            self.project, inputs.home.prefix, workspace, root, git_folder, data, inputs.engine.user, inputs.env
+        )
         if project := self._project(service):
             return self.isolation.spec(service, project, place)
         return container_specs.build(service, place, port, addresses.internal_port(service))

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from werkmeister.base import files
-from werkmeister.base.home import Home, absolute
+from werkmeister.base.environment import Environment
+from werkmeister.base.home import Home
 from werkmeister.model.cache import Cache
 
 ROLE = "cache"
@@ -41,10 +42,10 @@ class Store:
         return cls(**{**state, "cache": Cache(**state["cache"])})
 
 
-def folder_for(home: Home, cache: Cache) -> Store:
+def folder_for(env: Environment, home: Home, cache: Cache) -> Store:
     if cache.host:
         written = cache.host.replace("${HOME}", "~").replace("$HOME/", "~/")
-        return Store(cache, "host", str(absolute(written, home.path)))
+        return Store(cache, "host", str(env.absolute(written, home.path)))
     return Store(cache, "folder", str(home.path / "caches" / (cache.volume or cache.name)))
 
 

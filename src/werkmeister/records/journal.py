@@ -9,6 +9,7 @@ from pathlib import Path
 
 from werkmeister.base import files
 from werkmeister.base.commands import Command, capture
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
@@ -62,11 +63,11 @@ def write(home: Home, slug: str, entry: Journal) -> None:
     files.write_text(_path(home, slug), files.state_text(asdict(entry)), 0o600)
 
 
-def watch(home: Home, slug: str, name: str) -> None:
+def watch(env: Environment, home: Home, slug: str, name: str) -> None:
     """Leave a shell behind that runs the recovery if this process is killed, so that nobody has to notice first."""
     recover = [home.command, "snapshot", "recover", name]
     argv = ["/bin/sh", "-c", _WATCH, "werkmeister-watch", folder(home, slug), str(os.getpid()), *recover]
-    capture(Command(list(map(str, argv)), home.path, {**os.environ, "WERKMEISTER_HOME": str(home.path)}))
+    capture(Command(list(map(str, argv)), {**env.variables, "WERKMEISTER_HOME": str(home.path)}, home.path))
 
 
 def close(home: Home, slug: str) -> None:

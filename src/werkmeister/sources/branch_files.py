@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 from werkmeister.base.documents import loading
-from werkmeister.drivers import git
 from werkmeister.sources.checkouts import Checkout
 
 
@@ -29,7 +28,7 @@ class Tree:
 
     @cached_property
     def _committed(self) -> set[str]:
-        return set(git.paths(self.checkout.source, "ls-tree", "-r", "-z", "--name-only", self.checkout.start.ref))
+        return set(self.checkout.repo.paths("ls-tree", "-r", "-z", "--name-only", self.checkout.start.ref))
 
     def _of_branch(self, name: str) -> bytes | None:
         if self.checkout.has_files:
@@ -37,14 +36,14 @@ class Tree:
         if name not in self._committed:
             return None
         asked = f"{self.checkout.start.ref}:{name}\n"
-        answer = git.run(self.checkout.source, "cat-file", "--batch", "--follow-symlinks", stdin=asked)
+        answer = self.checkout.repo.run("cat-file", "--batch", "--follow-symlinks", stdin=asked)
         head, _newline, body = answer.partition("\n")
         return body[:-1].encode(errors="surrogateescape") if " blob " in head else None
 
     def _is_tracked(self, name: str) -> bool:
         if name in self.borrowed or name in self.dropped:
             return name in self.dropped
-        return git.attempt(self.checkout.source, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", name).ok
+        return self.checkout.repo.attempt("--literal-pathspecs", "ls-files", "--error-unmatch", "--", name).ok
 
     def _find(self, path: Path) -> bytes | None:
         if not path.is_relative_to(self.checkout.source):

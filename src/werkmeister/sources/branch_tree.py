@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from werkmeister.base.documents import loading
 from werkmeister.base.runs import Run
-from werkmeister.drivers import git
+from werkmeister.drivers.git import Git
 from werkmeister.sources import checkouts, demo
 from werkmeister.sources.checkouts import Checkout
 
@@ -41,11 +41,16 @@ class Tree:
         source = self.checkout.source
         if demo.is_pending(self.run, source):
             return list(demo.files_of(self.run, self.checkout.name))
-        rows = [row.split("\t", 1) for row in git.paths(source, "ls-tree", "-r", "-z", self.checkout.start.ref)]
+        rows = [
+            row.split("\t", 1)
+            for row in Git(self.run.env, source).paths("ls-tree", "-r", "-z", self.checkout.start.ref)
+        ]
         self._submodules = {Folder(name) for facts, name in rows if facts.startswith("160000")}
         names = [f"{name}/.git" if facts.startswith("160000") else name for facts, name in rows]
         if (source / ".worktreeinclude").is_file():
-            names += git.paths(source, "ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude")
+            names += Git(self.run.env, source).paths(
+                "ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude"
+            )
         return names
 
     @cached_property

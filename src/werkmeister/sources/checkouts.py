@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from werkmeister.base import files
+from werkmeister.base.document import Document
 from werkmeister.base.documents import loading
-from werkmeister.base.documents.document import Document
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, suggest
-from werkmeister.base.home import absolute
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.drivers import git
+from werkmeister.drivers.git import Git
 from werkmeister.model import registry_schema
 from werkmeister.model.intent import Intent
 from werkmeister.model.places import FOLDERS
@@ -24,6 +25,7 @@ LOCK_REASON = "Werkmeister workspace: remove the feature to remove it"
 
 @dataclass(frozen=True)
 class Checkout:
+    env: Environment = field(repr=False)
     name: str
     source: Path
     """The user's own checkout."""
@@ -34,6 +36,10 @@ class Checkout:
     """A worktree that another tool made, which is used where it is."""
     pull: str | None = None
     """Set for the repo of a pull request: the commit to put its branch at, or "" to leave that alone."""
+
+    @property
+    def repo(self) -> Git:
+        return Git(self.env, self.source)
 
     @property
     def linked(self) -> bool:
@@ -59,14 +65,14 @@ class Checkout:
 
     @cached_property
     def start(self) -> git.Start:
-        start = git.start_of(self.source, self.intent.feature, self.intent.base)
+        start = self.repo.start_of(self.intent.feature, self.intent.base)
         return git.Start(self.pull, start.kind) if self.pull else start
 
 
-def _find(settings: Settings, entry: str) -> Path:
-    named = absolute(entry, settings.repos_root)
+def _find(env: Environment, settings: Settings, entry: str) -> Path:
+    named = env.absolute(entry, settings.repos_root)
     is_path = entry.startswith((".", "/", "~")) or not named.is_dir()
-    folder = absolute(entry) if is_path else named
+    folder = env.absolute(entry) if is_path else named
     if not folder.is_dir() or (is_path and entry[0] not in "./~" and not git.common_folder(folder)):
         known = [path.parent.name for path in settings.repos_root.glob("*/.git")]
         if "/" in entry:
@@ -84,7 +90,7 @@ def _find(settings: Settings, entry: str) -> Path:
 def _named(run: Run, settings: Settings, entry: str) -> list[Path]:
     if entry == demo.NAME:
         return demo.sources(run)
-    return [Path(entry) if demo.holds(run, Path(entry)) else _find(settings, entry)]
+    return [Path(entry) if demo.holds(run, Path(entry)) else _find(run.env, settings, entry)]
 
 
 def source_of(run: Run, settings: Settings, entry: str) -> Path:
@@ -103,8 +109,8 @@ def entry_for(settings: Settings, source: Path) -> str:
     return source.name if (settings.repos_root / source.name).resolve() == source.resolve() else str(source)
 
 
-def _typed_path(entry: str) -> str | None:
-    return str(absolute(entry)) if entry.startswith((".", "/", "~")) else None
+def _typed_path(env: Environment, entry: str) -> str | None:
+    return str(env.absolute(entry)) if entry.startswith((".", "/", "~")) else None
 
 
 def resolve(run: Run, settings: Settings, workspace: Path, intent: Intent) -> dict[str, Checkout]:
@@ -112,9 +118,13 @@ def resolve(run: Run, settings: Settings, workspace: Path, intent: Intent) -> di
     for folder in (folder for entry in intent.repos for folder in _named(run, settings, entry)):
         source = git.main_checkout(folder)
         # A worktree that is named by its path is adopted. One named as a repo only leads to its repo.
-        is_adopted = is_foreign_worktree(folder) and str(folder) in map(_typed_path, intent.repos)
+        is_adopted = is_foreign_worktree(folder) and str(folder) in (
+            _typed_path(run.env, entry) for entry in intent.repos
+        )
         name = (source.parent if source.name in (".git", ".bare") else source).name.removesuffix(".git")
-        other = found.setdefault(name, Checkout(name, source, workspace / name, intent, folder if is_adopted else None))
+        other = found.setdefault(
+            name, Checkout(run.env, name, source, workspace / name, intent, folder if is_adopted else None)
+        )
         if other.source.resolve() != source.resolve():
             raise InputError(f"{other.source} and {source} would share one folder in the workspace. Rename one.")
     return found
@@ -128,9 +138,9 @@ def read(run: Run, checkout: Checkout, *candidates: str) -> tuple[str, bytes] | 
     if demo.is_pending(run, checkout.source):
         texts = demo.files_of(run, checkout.name)
         return next(((name, texts[name].encode()) for name in candidates if name in texts), None)
-    present = git.paths(checkout.source, "ls-tree", "-z", "--name-only", checkout.start.ref, "--", *candidates)
+    present = checkout.repo.paths("ls-tree", "-z", "--name-only", checkout.start.ref, "--", *candidates)
     for name in (name for name in candidates if name in present):
-        text = git.run(checkout.source, "cat-file", "blob", f"{checkout.start.ref}:{name}")
+        text = checkout.repo.run("cat-file", "blob", f"{checkout.start.ref}:{name}")
         return name, text.encode(errors="surrogateescape")
     return None
 
@@ -147,4 +157,4 @@ def fragment(run: Run, checkout: Checkout) -> Document | None:
     source = str(checkout.source / name)
     if not demo.is_pending(run, checkout.source) and content != loading.read(checkout.source / name):
         source += f" (as committed on {checkout.start.ref.split('/', 2)[-1]})"
-    return loading.from_content(run.home, source, content, registry_schema.FRAGMENT)
+    return loading.from_content(run, source, content, registry_schema.FRAGMENT)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from werkmeister.base import files
+from werkmeister.base import files, layout
 from werkmeister.base.errors import attempting
 from werkmeister.base.runs import Run
-from werkmeister.drivers import git
+from werkmeister.drivers.git import Git
 
 NAME = "werkmeister-demo"
 """Stands for the demo's repos in a list of repos."""
@@ -30,8 +30,8 @@ def is_pending(run: Run, source: Path) -> bool:
 
 def files_of(run: Run, name: str) -> dict[str, str]:
     prefix = f"examples/demo/{name}/"
-    run.asset(f"{prefix}.werkmeister/services.yaml")
-    return {path.removeprefix(prefix): text for path, text in run.assets.items() if path.startswith(prefix)}
+    paths = dict.fromkeys([f"{prefix}.werkmeister/services.yaml", *layout.files_in(prefix)])
+    return {path.removeprefix(prefix): run.asset(path) for path in paths}
 
 
 def create(run: Run, source: Path) -> None:
@@ -40,8 +40,8 @@ def create(run: Run, source: Path) -> None:
     files.remove(draft)
     for name, text in files_of(run, source.name).items():
         files.write_text(draft / name, text)
-    git.run(draft, "init", "--quiet", "--initial-branch=main")
-    git.run(draft, "add", "--all", "--force")
-    git.run(draft, *_AUTHOR, *_PLAINLY, "commit", "--quiet", "--message=Start the demo")
+    Git(run.env, draft).run("init", "--quiet", "--initial-branch=main")
+    Git(run.env, draft).run("add", "--all", "--force")
+    Git(run.env, draft).run(*_AUTHOR, *_PLAINLY, "commit", "--quiet", "--message=Start the demo")
     with attempting(f"create {source}"):
         draft.rename(source)

@@ -6,8 +6,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from werkmeister.base.document import Document
 from werkmeister.base.documents import loading
-from werkmeister.base.documents.document import Document
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
@@ -42,9 +42,7 @@ def path_in(root: Path) -> Path | None:
 
 def read(run: Run, root: Path) -> Document | None:
     path = path_in(root)
-    return (
-        loading.from_content(run.home, str(path), loading.read(path) or b"", registry_schema.FRAGMENT) if path else None
-    )
+    return loading.from_content(run, str(path), loading.read(path) or b"", registry_schema.FRAGMENT) if path else None
 
 
 def registry_file(run: Run) -> Path:

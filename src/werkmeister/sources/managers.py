@@ -103,7 +103,7 @@ def _package_globs(tree: Tree, folder: Folder, manager: Manager, manifest: dict[
         path, written = folder / "pnpm-workspace.yaml", None
         with suppress(InputError):
             written = loading.from_content(
-                tree.run.home, str(tree.checkout.source / path), tree.read(path), _PNPM_WORKSPACE
+                tree.run, str(tree.checkout.source / path), tree.read(path), _PNPM_WORKSPACE
             ).data
     globs = written.get("packages") if isinstance(written, dict) else written
     return [glob for glob in globs if isinstance(glob, str)] if isinstance(globs, list) else []

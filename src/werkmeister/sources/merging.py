@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base.documents.document import Document
+from werkmeister.base.document import Document
 from werkmeister.base.documents.formats import HOME_PLACEHOLDER
 from werkmeister.base.errors import InputError, suggest
-from werkmeister.base.home import absolute
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.model.registry import Origin, Registry, Service
@@ -51,7 +50,7 @@ class _Layers:
         return [self.expand(item) for item in value] if isinstance(value, list) else value
 
     def _placeholder(self, match: re.Match[str]) -> str:
-        folders = {"home": os.path.expanduser("~"), "werkmeister_home": self.run.home.path}
+        folders = {"home": self.run.env.account, "werkmeister_home": self.run.home.path}
         return str(folders.get(match[1]) or getattr(self.settings, match[1]))
 
     def place(self, entry: Entry, fragment: Fragment | None) -> None:
@@ -59,7 +58,7 @@ class _Layers:
         repo, path = entry.get("repo") or (fragment.repo if fragment else None), entry.get("path", ".")
         root = self.settings.repos_root
         if path.startswith(("/", "~")) or (repo is None and (root / path.partition("/")[0] / ".git").exists()):
-            folder = absolute(path, root)
+            folder = self.run.env.absolute(path, root)
             top = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
             entry["path"] = str(folder.relative_to(top))
             repo = repo or str(top)
@@ -70,7 +69,7 @@ class _Layers:
         if checkout:
             self.repos[repo] = checkout
         elif entry["repo"] not in self.repos:
-            self.repos[entry["repo"]] = absolute(repo, root)
+            self.repos[entry["repo"]] = self.run.env.absolute(repo, root)
 
     def add(self, document: Document, fragment: Fragment | None, *, merge: bool = False) -> None:
         self.documents.append(document)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from werkmeister.base.document import Document
 from werkmeister.base.documents import parsing
-from werkmeister.base.documents.document import Document
 from werkmeister.base.errors import InputError
 from werkmeister.model import rails
 from werkmeister.model.compose import Dotenv, Reading

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from werkmeister.base import events, files
+from werkmeister.base import files
 from werkmeister.base.commands import Command, TimedOutError, capture
 from werkmeister.base.errors import UnavailableError
 from werkmeister.base.home import Home
@@ -27,10 +27,10 @@ def kept(home: Home, slug: str) -> dict[str, str]:
     return dict(files.read_state_or_empty(kept_path(home, slug)).get("values", {}))
 
 
-def _ask(command: str, where: str) -> str:
-    events.progress(f"ask for {where.rpartition('.')[2]}")
+def _ask(run: Run, command: str, where: str) -> str:
+    run.progress(f"ask for {where.rpartition('.')[2]}")
     try:
-        finished = capture(Command(["/bin/sh", "-c", command], Path.home()), timeout=TIMEOUT)
+        finished = capture(Command(["/bin/sh", "-c", command], run.env.variables, run.env.account), timeout=TIMEOUT)
     except TimedOutError as error:
         raise UnavailableError(
             f"{where} did not finish within {TIMEOUT} s. Unlock it first, then run again."
@@ -51,7 +51,7 @@ def value(run: Run, slug: str, key: str) -> str | None:
     digest, known = files.digest(command), kept(run.home, slug)
     if digest in known:
         return known[digest]
-    if digest not in run.asked:
-        run.asked[digest] = _ask(command, local.where("secret_commands", key))
-    run.write_state(kept_path(run.home, slug), {"values": {**known, digest: run.asked[digest]}})
-    return run.asked[digest]
+    if digest not in run.memory.secrets:
+        run.memory.secrets[digest] = _ask(run, command, local.where("secret_commands", key))
+    run.write_state(kept_path(run.home, slug), {"values": {**known, digest: run.memory.secrets[digest]}})
+    return run.memory.secrets[digest]

@@ -8,16 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from werkmeister.base import files
+from werkmeister.base.document import Document
 from werkmeister.base.documents import parsing
-from werkmeister.base.documents.document import Document
 from werkmeister.base.documents.schemas import Schema
 from werkmeister.base.errors import InputError, WerkmeisterError, attempting
 from werkmeister.base.home import Home
 from werkmeister.base.release import __version__
 from werkmeister.base.runs import Run
-
-_schema_digests: dict[int, tuple[Schema, str]] = {}
-_unsaved: dict[Path, tuple[str, Document]] = {}
 
 
 def find(path: Path) -> Path:
@@ -42,20 +39,25 @@ def read(path: Path) -> bytes | None:
 
 def load(run: Run, path: Path, schema: Schema) -> Document:
     """A validated file, whose warnings go to the run. No file reads as an empty one."""
-    document = from_content(run.home, str(path), read(path) or b"", schema)
+    document = from_content(run, str(path), read(path) or b"", schema)
     run.warn(*document.warnings)
     return document
 
 
-def from_content(home: Home, source: str, content: bytes, schema: Schema) -> Document:
+def _key(content: bytes, schema: Schema) -> str:
+    return hashlib.sha256(files.digest(schema, __version__).encode() + content).hexdigest()
+
+
+def _entry(home: Home, source: str) -> Path:
+    return home.path / "parsed" / f"{files.digest(source)}.json"
+
+
+def from_content(run: Run, source: str, content: bytes, schema: Schema) -> Document:
     if not content:
         return Document(source)
-    if id(schema) not in _schema_digests:
-        _schema_digests[id(schema)] = (schema, files.digest(schema, __version__))
-    key = hashlib.sha256(_schema_digests[id(schema)][1].encode() + content).hexdigest()
-    entry = home.path / "parsed" / f"{files.digest(source)}.json"
-    if entry in _unsaved and _unsaved[entry][0] == key:
-        return _unsaved[entry][1]
+    key, entry, unsaved = _key(content, schema), _entry(run.home, source), run.memory.documents
+    if entry in unsaved and unsaved[entry][0] == key:
+        return unsaved[entry][1]
     with suppress(OSError, ValueError, TypeError, LookupError):
         kept = json.loads(entry.read_bytes())
         if kept["key"] == key:
@@ -63,7 +65,7 @@ def from_content(home: Home, source: str, content: bytes, schema: Schema) -> Doc
     from werkmeister.base.documents.validation import validate
 
     document = validate(source, *parsing.parse(content, source), schema)
-    _unsaved[entry] = (key, document)
+    unsaved[entry] = (key, document)
     return document
 
 
@@ -71,12 +73,12 @@ def keep_parsed(run: Run) -> None:
     """Store what was parsed. Called once a run has gone well, so that bad input leaves nothing behind."""
     if run.check or not run.home.path.is_dir():
         return
-    for entry in [entry for entry in _unsaved if entry.parent.parent == run.home.path]:
-        key, document = _unsaved.pop(entry)
+    for entry in [entry for entry in run.memory.documents if entry.parent.parent == run.home.path]:
+        key, document = run.memory.documents.pop(entry)
         if Path(document.source).exists():
             with suppress(WerkmeisterError):
                 files.write_text(entry, json.dumps({"key": key, "document": vars(document)}), 0o600)
 
 
 def forget(home: Home, path: Path) -> None:
-    (home.path / "parsed" / f"{files.digest(str(path))}.json").unlink(missing_ok=True)
+    _entry(home, str(path)).unlink(missing_ok=True)

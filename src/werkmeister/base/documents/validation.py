@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from werkmeister.base.documents.document import Document
+from werkmeister.base.document import Document
 from werkmeister.base.documents.formats import FORMATS, HOME_PLACEHOLDER
 from werkmeister.base.documents.schemas import Schema
 from werkmeister.base.errors import InputError, nearest, suggest

@@ -43,4 +43,4 @@ def command(feature: targets.FeatureArgument = None) -> None:
     variables = shells.variables(LiveStack(run, stack)) if stack else {"WERKMEISTER_HOME": str(run.home.path)}
     env = {**os.environ, **own, **variables}
     env["PATH"] = os.pathsep.join([str(run.home.command.parent), env.get("PATH", os.defpath)])
-    terminal.become(Command(argv, ledger.folder_of(found), env))
+    terminal.become(Command(argv, env, ledger.folder_of(found)))

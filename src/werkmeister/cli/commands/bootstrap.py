@@ -10,13 +10,13 @@ from typing import Annotated, Any
 
 import typer
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+from werkmeister.base import layout
 from werkmeister.base.commands import Command, capture, output
+from werkmeister.base.document import Document
 from werkmeister.base.documents import loading, parsing
-from werkmeister.base.documents.document import Document
 from werkmeister.base.documents.validation import as_flag
 from werkmeister.base.errors import InputError, RefusedError, suggest
-from werkmeister.base.home import Home, absolute
+from werkmeister.base.home import Home
 from werkmeister.cli.commands.config import ReposRoot, WorkspacesRoot
 from werkmeister.cli.terminal import terminal
 from werkmeister.parts.account.dotfiles import SHELLS
@@ -48,13 +48,13 @@ def _sudo(docker: bool, *, check: bool) -> str | None:
     """Say which packages are due, and get the password for them if sudo wants one."""
     script = layout.CONTENT / "roles" / "packages" / "files" / "missing.sh"
     argv = ["/bin/sh", str(script), "docker" if docker else "none", sys.executable]
-    lacks = json.loads(output(Command(argv), "find the missing packages").splitlines()[-1])
+    lacks = json.loads(output(Command(argv, terminal.env.variables), "find the missing packages").splitlines()[-1])
     if lacks["problem"]:
         raise RefusedError(f"{lacks['problem']}\nTo go on without, add --no-packages.")
     if not lacks["missing"]:
         return None
     terminal.note(f"bootstrap: {'would install' if check else 'install'} {lacks['missing']}")
-    if check or not lacks["root"] or capture(Command(["sudo", "-n", "true"])).ok:
+    if check or not lacks["root"] or capture(Command(["sudo", "-n", "true"], terminal.env.variables)).ok:
         return None
     if not sys.stdin.isatty():
         raise RefusedError(
@@ -96,7 +96,7 @@ def command(
     for name in (name for name in shell or () if name not in SHELLS):
         raise InputError(f'--shell is "{name}", which is not one of its choices. {suggest(name, SHELLS)}')
     home, team = terminal.reading().home, _team(inventory) if inventory else {}
-    urls = [url if ":" in url else str(absolute(url)) for url in clone or ()]
+    urls = [url if ":" in url else str(terminal.env.absolute(url)) for url in clone or ()]
     given = {
         "werkmeister_team_repos": [*(team.get("werkmeister_team_repos") or ()), *urls],
         "werkmeister_repos_root": repos_root,

@@ -13,6 +13,6 @@ def command() -> None:
     run = terminal.reading()
     path = caddy.root_certificate(run.home)
     if not path.exists():
-        config = settings.config_file(run.home)
+        config = settings.config_file(run.env, run.home)
         raise InputError(f"There is no certificate yet. Set ingress.https_port in {config}, and bring a feature up.")
     terminal.out(str(path))

@@ -8,7 +8,6 @@ import typer
 
 from werkmeister.base import settings
 from werkmeister.base.errors import InputError
-from werkmeister.base.home import absolute
 from werkmeister.cli.commands import AsJson
 from werkmeister.cli.terminal import terminal
 from werkmeister.parts.account import config
@@ -16,7 +15,7 @@ from werkmeister.parts.account import config
 
 def _from_here(folder: str | None) -> str | None:
     """In the config, a relative path would start at the home."""
-    return str(absolute(folder)) if folder and not folder.startswith(("~", "$")) else folder
+    return str(terminal.env.absolute(folder)) if folder and not folder.startswith(("~", "$")) else folder
 
 
 ReposRoot = Annotated[

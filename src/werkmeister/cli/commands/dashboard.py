@@ -11,6 +11,7 @@ import typer
 
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
 from werkmeister.cli.terminal import terminal
 
 
@@ -32,10 +33,13 @@ def command(
         home = terminal.reading().home
     except WerkmeisterError as error:
         terminal.warn(str(error))
-        home = Home.find(terminal.home_option)
+        home = Home.find(terminal.env, terminal.home_option)
     # The current folder may be a workspace that the page removes.
     os.chdir(home.path if home.path.is_dir() else "/")
-    with address.claimed(home, port, renew=new_token) as (found, listener), suppress(KeyboardInterrupt):
+    with (
+        address.claimed(Run(home, terminal.env), port, renew=new_token) as (found, listener),
+        suppress(KeyboardInterrupt),
+    ):
         terminal.out(found.link())
         keys = access.Access(found.token)
         if browser:
@@ -45,4 +49,4 @@ def command(
             terminal.note("The dashboard is running already.")
             return
         terminal.note("Whoever has this link can run commands as you. Ctrl+C stops the dashboard, and no sandbox.")
-        server.serve(server.application(hub.Hub(home), keys, terminal.note), listener)
+        server.serve(server.application(hub.Hub(home, terminal.env), keys, terminal.note), listener)

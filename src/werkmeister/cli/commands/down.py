@@ -8,6 +8,7 @@ import typer
 
 from werkmeister.cli import targets
 from werkmeister.cli.terminal import terminal
+from werkmeister.lifecycle.request import Request, Verb
 
 
 def command(
@@ -17,6 +18,4 @@ def command(
     """Stop a feature's services. Its source, data and slot stay."""
     run = terminal.reading()
     name = targets.name(run, feature)
-    terminal.out(
-        *terminal.play("down", run.home, {"feature": name, "werkmeister_remove_volumes": volumes}, name).summary
-    )
+    terminal.out(*terminal.converge(run, Request(Verb.DOWN, name, remove_volumes=volumes)))

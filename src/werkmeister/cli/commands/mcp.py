@@ -20,7 +20,7 @@ def command() -> None:
     except WerkmeisterError as error:
         # A broken file is when an agent needs the tools most.
         terminal.warn(str(error))
-        home, here = Home.find(terminal.home_option), None
+        home, here = Home.find(terminal.env, terminal.home_option), None
     # The current folder may be a workspace that one of the tools removes.
     os.chdir("/")
-    Server(home, here).run("stdio")
+    Server(home, terminal.env, here).run("stdio")

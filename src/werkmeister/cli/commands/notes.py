@@ -162,4 +162,8 @@ def supersede(
 @command.command()
 def context(feature: Feature = None) -> None:
     """Print what an agent is given at the start of a conversation."""
-    terminal.out(briefing.compose(Run(Home.find(terminal.home_option), check=True), _workspace(feature)))
+    terminal.out(
+        briefing.compose(
+            Run(Home.find(terminal.env, terminal.home_option), terminal.env, check=True), _workspace(feature)
+        )
+    )

@@ -11,6 +11,7 @@ from werkmeister.base.errors import InputError, RefusedError
 from werkmeister.base.runs import Run
 from werkmeister.cli import targets
 from werkmeister.cli.terminal import terminal
+from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.parts.workspace import merged
 
 
@@ -18,10 +19,10 @@ def _remove(run: Run, name: str, *, force: bool) -> None:
     # The current folder may be the one that goes.
     os.chdir("/")
     try:
-        outcome = terminal.play("remove", run.home, {"feature": name, "werkmeister_force": force}, name)
+        summary = terminal.converge(run, Request(Verb.REMOVE, name, force=force))
     except RefusedError as error:
         raise RefusedError(f"{str(error).removesuffix('.')} with --force.") from error
-    terminal.out(*outcome.summary)
+    terminal.out(*summary)
 
 
 def command(

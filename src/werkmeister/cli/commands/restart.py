@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from werkmeister.cli import targets
 from werkmeister.cli.terminal import terminal
+from werkmeister.lifecycle.request import Request, Verb
 
 
 def command(words: targets.Words = None) -> None:
     """Restart all of a feature's services, or the named ones. Naming a setup service runs it again."""
     run = terminal.reading()
     feature, services = targets.feature_and_services(run, words or ())
-    variables = {"feature": feature.name, "services": services}
-    terminal.table(terminal.play("restart", run.home, variables, feature.name).summary)
+    terminal.table(terminal.converge(run, Request(Verb.RESTART, feature.name, services=services)))

@@ -13,6 +13,7 @@ from werkmeister.base.commands import capture
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.drivers.containers import labels
 from werkmeister.drivers.containers.compose import Compose
+from werkmeister.model import dockerfiles
 from werkmeister.model.compose import BASES
 from werkmeister.model.stack import LOCK_FILES
 
@@ -48,8 +49,6 @@ def _run(compose: Compose, title: str, mask: Mask, *arguments: str) -> None:
 
 def _with_own_dockerfile(section: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """A copy that names the feature's bases. Without buildx, Compose knows no other way, nor an inline Dockerfile."""
-    from werkmeister.sources.compose import bases
-
     kept = {key: value for key, value in section.items() if key not in (BASES, "dockerfile_inline")}
     images = {base["from"]: base["image"] for base in section.get(BASES, ()) if "from" in base}
     original, text = Path(section["context"], section.get("dockerfile", "")), section.get("dockerfile_inline")
@@ -59,7 +58,7 @@ def _with_own_dockerfile(section: Mapping[str, Any], folder: Path) -> dict[str, 
         text = original.read_text("utf-8", "surrogateescape")
         if (ignored := files.read_bytes(Path(f"{original}.dockerignore"))) is not None:
             (folder / "Dockerfile.dockerignore").write_bytes(ignored)
-    (folder / "Dockerfile").write_text(bases.replaced(text, images), "utf-8", "surrogateescape")
+    (folder / "Dockerfile").write_text(dockerfiles.replaced(text, images), "utf-8", "surrogateescape")
     return {**kept, "dockerfile": str(folder / "Dockerfile")}
 
 

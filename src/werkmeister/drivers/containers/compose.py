@@ -20,9 +20,10 @@ class Compose:
 
     def command(self, *arguments: str) -> Command:
         """The file is complete in itself, so neither the caller's COMPOSE_* nor a .env may change its meaning."""
-        env = {key: value for key, value in os.environ.items() if not key.startswith(("COMPOSE_", "DOCKER_CONTEXT"))}
+        given = self.docker.env.variables.items()
+        env = {key: value for key, value in given if not key.startswith(("COMPOSE_", "DOCKER_CONTEXT"))}
         options = ["--ansi=never", f"--project-name={self.project}", f"--file={self.file}", f"--env-file={os.devnull}"]
-        return Command([*self.program, *options, *arguments], self.file.parent, env | {"DOCKER_HOST": self.docker.host})
+        return Command([*self.program, *options, *arguments], env | {"DOCKER_HOST": self.docker.host}, self.file.parent)
 
 
 def env_file_text(values: dict[str, str]) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from werkmeister.base import files, unix_http
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def _filters(labels: Mapping[str, str] | None) -> str:
 @dataclass(frozen=True)
 class Docker:
     host: str
+    env: Environment
 
     def _unreachable(self, cause: object) -> UnavailableError:
         if isinstance(cause, PermissionError):
@@ -54,7 +55,7 @@ class Docker:
         import docker
         from docker.utils import kwargs_from_env
 
-        settings = kwargs_from_env({**os.environ, "DOCKER_HOST": self.host})
+        settings = kwargs_from_env({**self.env.variables, "DOCKER_HOST": self.host})
         try:
             return docker.APIClient(version="auto", timeout=300, max_pool_size=32, **settings)
         except docker.errors.DockerException as error:
@@ -122,14 +123,14 @@ class Docker:
         return None if found is None else dict(found.get("Config") or {})
 
 
-def config_folder() -> Path:
-    return Path(os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker"))
+def config_folder(env: Environment) -> Path:
+    return env.absolute(env.get("DOCKER_CONFIG", "~/.docker"))
 
 
-def _context_host() -> str | None:
-    folder = config_folder()
+def _context_host(env: Environment) -> str | None:
+    folder = config_folder(env)
     try:
-        name = os.environ.get("DOCKER_CONTEXT")
+        name = env.get("DOCKER_CONTEXT")
         name = name or json.loads(files.read_text(folder / "config.json") or "{}").get("currentContext")
         if not name or name == "default":
             return None
@@ -139,6 +140,6 @@ def _context_host() -> str | None:
         raise UnavailableError(f"Docker's context cannot be read from {folder}. Check `docker context ls`.") from error
 
 
-def connect() -> Docker:
+def connect(env: Environment) -> Docker:
     """The daemon that the docker command would use. Nothing is asked of it yet."""
-    return Docker(os.environ.get("DOCKER_HOST") or _context_host() or "unix:///var/run/docker.sock")
+    return Docker(env.get("DOCKER_HOST") or _context_host(env) or "unix:///var/run/docker.sock", env)

@@ -8,15 +8,16 @@ from pathlib import Path
 
 from werkmeister.base import files
 from werkmeister.base.documents import loading, parsing
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.drivers.containers import docker as daemon
 
 
-def _reclaim(folder: Path, compose_file: Path) -> bool:
+def _reclaim(env: Environment, folder: Path, compose_file: Path) -> bool:
     """Have one of the stack's own images, as root, hand a folder to this user. False if none could."""
     content = loading.read(compose_file)
     services = parsing.parse(content, str(compose_file))[0]["services"] if content else {}
-    docker = daemon.connect()
+    docker = daemon.connect(env)
     for image in dict.fromkeys(service["image"] for service in services.values()):
         with suppress(WerkmeisterError), docker.to(f"take back {folder}") as sdk:
             rootless = "rootless" in str(docker.get("/info").get("SecurityOptions"))
@@ -36,11 +37,11 @@ def _reclaim(folder: Path, compose_file: Path) -> bool:
     return False
 
 
-def remove(folder: Path, compose_file: Path | None) -> None:
+def remove(env: Environment, folder: Path, compose_file: Path | None) -> None:
     """Delete a folder, whoever wrote into it."""
     try:
         files.remove(folder)
     except WerkmeisterError:
-        if not (compose_file and _reclaim(folder, compose_file)):
+        if not (compose_file and _reclaim(env, folder, compose_file)):
             raise
         files.remove(folder)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from ipaddress import IPv4Network
 
 from werkmeister.base.commands import Command, capture
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, UnavailableError
 from werkmeister.drivers.containers.docker import Docker
 
@@ -29,10 +30,10 @@ def parse_routes(table: str) -> list[IPv4Network]:
     return routes
 
 
-def _host_routes() -> list[IPv4Network]:
+def _host_routes(env: Environment) -> list[IPv4Network]:
     for argv in (["ip", "-4", "route"], ["/sbin/ip", "-4", "route"], ["netstat", "-rn"]):
         with suppress(UnavailableError):
-            if (table := capture(Command(argv), timeout=10)).ok:
+            if (table := capture(Command(argv, env.variables), timeout=10)).ok:
                 return parse_routes(table.out)
     import socket
 
@@ -48,7 +49,10 @@ def _host_routes() -> list[IPv4Network]:
 
 def in_use(docker: Docker) -> list[IPv4Network]:
     pools = (pool for network in docker.networks() for pool in (network.get("IPAM") or {}).get("Config") or ())
-    return [*_host_routes(), *(IPv4Network(pool["Subnet"], False) for pool in pools if "." in pool.get("Subnet", ""))]
+    return [
+        *_host_routes(docker.env),
+        *(IPv4Network(pool["Subnet"], False) for pool in pools if "." in pool.get("Subnet", "")),
+    ]
 
 
 def pick(within: str, position: int, taken: Iterable[IPv4Network], config: object) -> str:

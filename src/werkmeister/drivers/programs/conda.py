@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from werkmeister.base import files
 from werkmeister.base.commands import Command, capture
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError
 
 _TIMEOUT = 600
@@ -38,13 +38,15 @@ def is_complete(prefix: Path) -> bool:
     return (prefix / _COMPLETE).exists()
 
 
-def install(prefix: Path, specs: Sequence[str], title: str) -> None:
+def install(env: Environment, prefix: Path, specs: Sequence[str], title: str) -> None:
     downloads = prefix.with_name(f".{prefix.name}-downloads")
-    channel = os.environ.get("WERKMEISTER_CONDA_FORGE", "conda-forge")
+    channel = env.get("WERKMEISTER_CONDA_FORGE", "conda-forge")
     files.remove(prefix)
     try:
         request = json.dumps([str(prefix), str(downloads), channel, list(specs)])
-        finished = capture(Command([sys.executable, "-EP", "-c", _SCRIPT]), stdin=request, timeout=_TIMEOUT)
+        finished = capture(
+            Command([sys.executable, "-EP", "-c", _SCRIPT], env.variables), stdin=request, timeout=_TIMEOUT
+        )
     finally:
         files.remove(downloads)
     if not finished.ok:

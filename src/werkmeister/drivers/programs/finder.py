@@ -10,6 +10,7 @@ from pathlib import Path
 
 from werkmeister.base import files
 from werkmeister.base.commands import Command, capture
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError
 from werkmeister.base.runs import Run
 from werkmeister.drivers.programs import conda
@@ -34,7 +35,7 @@ def _installed(run: Run, program: Program) -> Path:
 
 
 def _candidates(run: Run, program: Program) -> Iterator[list[str]]:
-    for folder in os.get_exec_path():
+    for folder in run.env.search_path:
         if os.path.isabs(folder):
             if program is COMPOSE:
                 yield [os.path.join(folder, "docker"), "compose"]
@@ -43,9 +44,9 @@ def _candidates(run: Run, program: Program) -> Iterator[list[str]]:
         yield [str(_installed(run, program) / "bin" / program.executable)]
 
 
-def is_fit(argv: list[str], program: Program) -> bool:
+def is_fit(env: Environment, argv: list[str], program: Program) -> bool:
     try:
-        answer = capture(Command([*argv, *program.version_arguments]), timeout=20)
+        answer = capture(Command([*argv, *program.version_arguments], env.variables), timeout=20)
     except UnavailableError:
         return False
     version = re.search(r"(\d+)\.(\d+)", answer.out)
@@ -69,7 +70,9 @@ def find(run: Run, program: Program) -> list[str] | None:
     kept = files.read_state_or_empty(record_of(run, program))
     if kept and _identity(kept["argv"]) == kept["identity"]:
         return list(kept["argv"])
-    return next((argv for argv in _candidates(run, program) if _identity(argv) and is_fit(argv, program)), None)
+    return next(
+        (argv for argv in _candidates(run, program) if _identity(argv) and is_fit(run.env, argv, program)), None
+    )
 
 
 def ensure(run: Run, program: Program) -> list[str]:
@@ -81,7 +84,7 @@ def ensure(run: Run, program: Program) -> list[str]:
         with run.lock("programs"):
             if not conda.is_complete(prefix) and run.will(f"install {program.title} from conda-forge"):
                 oldest = ".".join(map(str, program.oldest))
-                conda.install(prefix, [f"{program.package}>={oldest}"], f"{program.title} {oldest} or later")
+                conda.install(run.env, prefix, [f"{program.package}>={oldest}"], f"{program.title} {oldest} or later")
     if not run.check:
         # Only bootstrap may write outside the home and make it docker's plugin, so it also gets its own name.
         if program is COMPOSE and Path(argv[0]).is_relative_to(run.home.path / "programs"):

@@ -12,6 +12,7 @@ from typing import Any
 from werkmeister.base import files, unix_http
 from werkmeister.base.clock import wait_until
 from werkmeister.base.commands import Command, output
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError, WerkmeisterError, attempting
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
@@ -111,7 +112,7 @@ def write_config(run: Run) -> None:
     run.render(folder(run.home) / "supervisord.conf", TEMPLATE, {"home": run.home.short})
 
 
-def ensure(home: Home) -> None:
+def ensure(env: Environment, home: Home) -> None:
     """Start supervisord unless it runs. The caller holds the supervisor lock."""
     home.create_run_folder()
     if is_running(home):
@@ -122,9 +123,9 @@ def ensure(home: Home) -> None:
         (home.path / "logs").mkdir(mode=0o700, exist_ok=True)
         (home.path / "run" / "supervisor.sock").unlink(missing_ok=True)
     _allow_more_open_files()
-    bare = {"PATH": os.defpath, "HOME": os.path.expanduser("~")}
+    bare = {"PATH": os.defpath, "HOME": str(env.account)}
     argv = [sys.executable, "-EP", "-X", "utf8", "-m", "supervisor.supervisord", "-c", _config(home)]
-    output(Command(argv, cwd=home.path, env=bare), "start supervisord", timeout=60)
+    output(Command(argv, bare, home.path), "start supervisord", timeout=60)
     if not wait_until(lambda: is_running(home), 30):
         raise UnavailableError(f"supervisord did not start:\n{files.tail(home.path / 'logs' / 'supervisord.log', 10)}")
     # What outlived a killed supervisord is started again, so that it is looked after once more.

@@ -6,7 +6,6 @@ file that `werkmeister _launch` reads, so that no text of a user's can break the
 
 from __future__ import annotations
 
-import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -16,6 +15,7 @@ from pathlib import Path
 from werkmeister.base import entry_point, files
 from werkmeister.base.clock import in_parallel, wait_until
 from werkmeister.base.commands import Command, capture
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
@@ -33,8 +33,8 @@ _AMBIENT = re.compile(
 )
 
 
-def ambient() -> dict[str, str]:
-    found = {key: value for key, value in os.environ.items() if _AMBIENT.fullmatch(key)}
+def ambient(env: Environment) -> dict[str, str]:
+    found = {key: value for key, value in env.variables.items() if _AMBIENT.fullmatch(key)}
     return {**found, "WERKMEISTER_PYTHON": sys.executable}
 
 
@@ -101,7 +101,9 @@ def _write_launch_file(run: Run, program: Program, *, refresh: bool) -> None:
     """The caller's PATH is recorded at each start. It is no reason for one, or each new shell would be."""
     path = launch_file(run.home, program.name)
     kept = {} if refresh else files.read_state_or_empty(path)
-    run.write_state(path, {**vars(program), "digest": program.digest, "ambient": kept.get("ambient") or ambient()})
+    run.write_state(
+        path, {**vars(program), "digest": program.digest, "ambient": kept.get("ambient") or ambient(run.env)}
+    )
 
 
 def _write_conf(run: Run, name: str) -> bool:
@@ -118,8 +120,8 @@ def declare(run: Run, programs: Sequence[Program]) -> None:
             _write_conf(run, program.name)
 
 
-def _make_known(home: Home, programs: Sequence[Program]) -> None:
-    daemon.ensure(home)
+def _make_known(env: Environment, home: Home, programs: Sequence[Program]) -> None:
+    daemon.ensure(env, home)
     unknown = [program.name for program in programs if not daemon.describe(home, program.name)]
     if unknown:
         daemon.call(home, "reloadConfig")
@@ -137,13 +139,13 @@ def start(run: Run, programs: Sequence[Program]) -> None:
         with attempting("create the logs folder"):
             (run.home.path / "logs").mkdir(mode=0o700, exist_ok=True)
         try:
-            _make_known(run.home, programs)
+            _make_known(run.env, run.home, programs)
         except WerkmeisterError:
             # Supervisor reads every program's config or none, so another feature's damaged one may be the cause.
             confs = (daemon.folder(run.home) / "programs").glob("*.conf")
             if not [conf for conf in confs if _write_conf(run, conf.stem)]:
                 raise
-            _make_known(run.home, programs)
+            _make_known(run.env, run.home, programs)
         for program in programs:
             daemon.call(run.home, "startProcess", program.name, False, fine=("ALREADY_STARTED",))
 
@@ -180,7 +182,7 @@ def run_to_end(run: Run, program: Program, timeout: float) -> int:
     _write_launch_file(run, program, refresh=True)
     try:
         argv = [str(run.home.command), "_launch", program.name, "--own-log"]
-        return capture(Command(argv, cwd=run.home.path), timeout=timeout).code
+        return capture(Command(argv, run.env.variables, run.home.path), timeout=timeout).code
     finally:
         groups.end(run.home, program.name)
         files.remove(launch_file(run.home, program.name))

@@ -142,7 +142,7 @@ def _strays(applied: _Applied, ours: list[Container]) -> Iterator[Found]:
 def containers(run: Run, settings: Settings) -> Iterator[Found]:
     users = [applied for applied in _applied(run, settings) if applied.stack.running_in("container")]
     try:
-        ours = docker.connect().containers(labels.of(run.home))
+        ours = docker.connect(run.env).containers(labels.of(run.home))
     except UnavailableError as error:
         for feature in (applied.feature for applied in users if applied.wanted == "running"):
             message = f"{feature.name} is up, but its containers could not be looked at. {error}"
@@ -161,9 +161,9 @@ def _is_earlier(name: str, marks: Mapping[str, str]) -> bool:
     return is_marked or name.startswith(_EARLIER) or project.startswith(_EARLIER)
 
 
-def earlier_tool(_run: Run, _settings: Settings) -> Iterator[Found]:
+def earlier_tool(run: Run, _settings: Settings) -> Iterator[Found]:
     try:
-        everything, volumes = docker.connect().containers(), docker.connect().volumes()
+        everything, volumes = docker.connect(run.env).containers(), docker.connect(run.env).volumes()
     except UnavailableError:
         return
     left = {"container": [each.name for each in everything if _is_earlier(each.name, each.labels)]}

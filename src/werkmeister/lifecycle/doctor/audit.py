@@ -35,7 +35,7 @@ _CHECKS: tuple[tuple[str, Callable[[Run, Settings], Iterator[Found]]], ...] = (
 
 def _everything(run: Run) -> list[Found]:
     """A check that cannot finish is a finding too, and stops no other."""
-    looking = Run(run.home, check=True, assets=run.assets)
+    looking = Run(run.home, run.env, check=True, assets=run.assets, memory=run.memory)
     try:
         settings = home_settings.load(looking)
     except WerkmeisterError as error:

@@ -24,10 +24,10 @@ from werkmeister.sources import fragments, merging, secrets
 _LOOKUP_TIMEOUT = 5
 
 
-def git(_run: Run, _settings: Settings) -> Iterator[Found]:
+def git(run: Run, _settings: Settings) -> Iterator[Found]:
     # It is run, not looked for: macOS has a git on PATH that only offers to install the real one.
     with suppress(UnavailableError):
-        if capture(Command(["git", "--version"]), timeout=30).ok:
+        if capture(Command(["git", "--version"], run.env.variables), timeout=30).ok:
             return
     yield found(
         "programs", "error", "git is not installed, or does not run.", "Run `werkmeister bootstrap`, or install git."
@@ -45,7 +45,7 @@ def programs(run: Run, _settings: Settings) -> Iterator[Found]:
     yield from _provided(run, finder.CADDY)
     if os.path.lexists(run.home.command):
         with suppress(UnavailableError):
-            if capture(Command([run.home.command, "--version"]), timeout=120).ok:
+            if capture(Command([run.home.command, "--version"], run.env.variables), timeout=120).ok:
                 return
         message = f"{run.home.command} does not run, so no service or hook can start."
         yield found("programs", "error", message, "Write it again for this installation.", _write_command)
@@ -61,7 +61,7 @@ def containers(run: Run, settings: Settings) -> Iterator[Found]:
     registry = merging.merge(run, settings, fragments.gather(run, settings))
     users = [each.name for each in registry.services.values() if each.can_run and each.runtime != "process"]
     try:
-        docker.connect().get("/version")
+        docker.connect(run.env).get("/version")
     except UnavailableError as error:
         if users:
             fix = f"These services run in containers: {', '.join(users[:8])}. Start Docker, or run them as processes."

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 
 from werkmeister.base import files
 from werkmeister.base.commands import Command, capture
 from werkmeister.base.errors import InputError, UnavailableError
-from werkmeister.base.home import absolute
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.lifecycle.doctor.findings import Found, found
@@ -20,10 +18,10 @@ _BOOTSTRAP = "Run `werkmeister bootstrap`."
 def _in_zsh(run: Run, settings: Settings) -> Iterator[Found]:
     """Start zsh as cron would. Nothing else finds a `return` above the block, or a later line that undoes it."""
     wanted = env_files.variables(run.home, settings)
-    env = {key: os.environ[key] for key in ("HOME", "PATH", "ZDOTDIR", "USER", "LANG") if key in os.environ}
+    env = {key: run.env.get(key) for key in ("HOME", "PATH", "ZDOTDIR", "USER", "LANG") if run.env.get(key)}
     script = "printf '\\0%s' " + " ".join(f'"${name}"' for name in wanted) + " ''"
     try:
-        seen = capture(Command(["zsh", "-c", script], env=env), timeout=30).out.split("\0")[1:]
+        seen = capture(Command(["zsh", "-c", script], env), timeout=30).out.split("\0")[1:]
     except UnavailableError as error:
         yield found("shell", "note", str(error), f"Agents and editors often start zsh. {_BOOTSTRAP}")
         return
@@ -34,7 +32,7 @@ def _in_zsh(run: Run, settings: Settings) -> Iterator[Found]:
 
 def _blocks(run: Run, settings: Settings) -> Iterator[Found]:
     lacking = []
-    for dotfile in dotfiles.of(dotfiles.in_use()):
+    for dotfile in dotfiles.of(run.env, dotfiles.in_use(run.env)):
         try:
             if setup.wanted(run, dotfile) != files.read_text(dotfile.path):
                 lacking.append(str(dotfile.path))
@@ -60,16 +58,16 @@ def start_up(run: Run, settings: Settings) -> Iterator[Found]:
     yield from problems or _in_zsh(run, settings)
 
 
-def stray_exports(_run: Run, _settings: Settings) -> Iterator[Found]:
-    zshenvs = dotfiles.zshenvs()
+def stray_exports(run: Run, _settings: Settings) -> Iterator[Found]:
+    zshenvs = dotfiles.zshenvs(run.env)
     lines = {path: dotfiles.lines(path) for path in zshenvs}
-    everywhere = {export.key for path in zshenvs for export in exports.find(path, lines[path])}
+    everywhere = {export.key for path in zshenvs for export in exports.find(run.env, path, lines[path])}
     if any(blocks.BEGIN in line for path in zshenvs for line in lines[path]):
         everywhere = set(exports.KEYS)
-    folders = dict.fromkeys([dotfiles.zsh_folder(), absolute("~")])
+    folders = dict.fromkeys([dotfiles.zsh_folder(run.env), run.env.absolute("~")])
     readers = {".zshrc": "an interactive zsh", ".zprofile": "a login zsh", ".zlogin": "a login zsh"}
     for path in (folder / name for folder in folders for name in readers):
-        for export in exports.find(path, dotfiles.lines(path)):
+        for export in exports.find(run.env, path, dotfiles.lines(path)):
             key = export.key.lower()
             keep = f"Set paths.{key} in config.yaml, and delete" if key.endswith("_root") else "Delete"
             if export.key in everywhere:

@@ -42,7 +42,7 @@ def _containers(run: Run, chosen: Sequence[Feature]) -> list[Container] | None:
     """One question for all services. If it fails, each asks for itself, and so shows the reason."""
     with suppress(WerkmeisterError):
         if any(stack_records.facts(run.home, feature.slug).uses_docker for feature in chosen):
-            return docker.connect().containers(labels.of(run.home, chosen[0].slug if len(chosen) == 1 else None))
+            return docker.connect(run.env).containers(labels.of(run.home, chosen[0].slug if len(chosen) == 1 else None))
     return None
 
 
@@ -75,7 +75,7 @@ def _feature(run: Run, feature: Feature, slot: int | None, containers: list[Cont
         "has_env": (feature.workspace / ".env").is_file(),
         **{key: getattr(intent, key, None) for key in ("work_type", "issue_id", "task", "description")},
         "memory": None if problem and not services else memory.total(service["memory"] for service in services),
-        "repos": repos.of(run.home, feature),
+        "repos": repos.of(run.env, run.home, feature),
         "services": services,
     }
 

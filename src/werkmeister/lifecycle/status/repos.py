@@ -8,9 +8,11 @@ from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.clock import in_parallel
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.home import Home
 from werkmeister.drivers import git
+from werkmeister.drivers.git import Git
 from werkmeister.model.feature import Feature
 from werkmeister.records import features
 
@@ -27,46 +29,46 @@ def _bases(checkout: Path, base: str | None) -> list[str]:
     return [ref for name in ([base] if base else ["main", "master"]) for ref in (name, f"origin/{name}")]
 
 
-def _ahead(checkout: Path, base: str | None) -> int | None:
+def _ahead(env: Environment, checkout: Path, base: str | None) -> int | None:
     """None if there is no base to count from. That shows as commits with no boundary."""
     others = [f"^{ref}" for ref in _bases(checkout, base)]
     options = ("--ignore-missing", "--boundary", f"--max-count={_FURTHEST}")
-    listed = git.run(checkout, "rev-list", *options, "HEAD", *others, "--", timeout=_TIMEOUT)
+    listed = Git(env, checkout).run("rev-list", *options, "HEAD", *others, "--", timeout=_TIMEOUT)
     marks = [line.startswith("-") for line in listed.split()]
     return marks.count(False) if (any(marks) or not marks) and marks.count(False) < _FURTHEST else None
 
 
-def _state(checkout: Path, base: str | None) -> dict[str, Any]:
+def _state(env: Environment, checkout: Path, base: str | None) -> dict[str, Any]:
     arguments = ("status", "--porcelain=v2", "--branch", "--no-renames", "--untracked-files=normal", "-z")
-    entries = [entry for entry in git.run(checkout, *arguments, timeout=_TIMEOUT).split("\0") if entry]
+    entries = [entry for entry in Git(env, checkout).run(*arguments, timeout=_TIMEOUT).split("\0") if entry]
     heads = dict(entry.split(" ", 2)[1:] for entry in entries if entry.startswith("# "))
     return {
         "branch": None if heads["branch.head"] == "(detached)" else heads["branch.head"],
         "commit": None if heads["branch.oid"] == "(initial)" else heads["branch.oid"],
         "dirty": len(entries) > len(heads),
         "changes": len(entries) - len(heads),
-        "ahead": _ahead(checkout, base),
+        "ahead": _ahead(env, checkout, base),
     }
 
 
-def _repo(checkout: Path, base: str | None) -> dict[str, Any]:
+def _repo(env: Environment, checkout: Path, base: str | None) -> dict[str, Any]:
     found = {"name": checkout.name, **dict.fromkeys(("branch", "commit", "dirty", "changes", "ahead", "error"))}
     try:
         # Without this, git would answer for whichever repo holds the workspace.
         if not git.admin_folder(checkout):
             raise WerkmeisterError(f"{checkout} is not a git checkout any more. Bring the feature up again.")
-        return found | _state(checkout, base)
+        return found | _state(env, checkout, base)
     except WerkmeisterError as error:
         return found | {"error": str(error)}
 
 
-def of(home: Home, feature: Feature) -> list[dict[str, Any]]:
+def of(env: Environment, home: Home, feature: Feature) -> list[dict[str, Any]]:
     """Those in its workspace, and those that should be."""
     asked = set(features.record(home, feature.slug).get("sources", ()))
     with attempting(f"list {feature.workspace}"):
         there = {path.parent.name for path in feature.workspace.glob("*/.git")}
     base = feature.intent.base if feature.intent else None
-    return in_parallel(lambda name: _repo(feature.workspace / name, base), sorted(asked | there))
+    return in_parallel(lambda name: _repo(env, feature.workspace / name, base), sorted(asked | there))
 
 
 def cells(repo: Mapping[str, Any]) -> tuple[str, str, str, str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ TEMPLATES = "roles/autostart/templates"
 
 def _launchd(run: Run, *, present: bool) -> Path:
     label = f"com.{run.home.prefix}.up"
-    path = Path.home() / "Library" / "LaunchAgents" / f"{label}.plist"
+    path = run.env.account / "Library" / "LaunchAgents" / f"{label}.plist"
     if present:
         run.write(path, rendering.render(run.asset(f"{TEMPLATES}/agent.plist.j2"), {"label": label, "home": run.home}))
     else:
@@ -24,7 +23,7 @@ def _launchd(run: Run, *, present: bool) -> Path:
 
 
 def _systemd(run: Run, *, present: bool) -> Path:
-    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "systemd", "user")
+    folder = run.env.absolute(run.env.get("XDG_CONFIG_HOME", "~/.config")) / "systemd" / "user"
     path = folder / f"{run.home.prefix}.service"
     # What `systemctl enable` makes. Doing it by hand works over SSH too, where no user manager may be running.
     link = folder / "default.target.wants" / path.name

@@ -11,10 +11,11 @@ from typing import Any
 from werkmeister.base import files
 from werkmeister.base import settings as home_settings
 from werkmeister.base.clock import in_parallel
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, UnavailableError, attempting, suggest
-from werkmeister.base.home import absolute
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
+from werkmeister.drivers.git import Git
 
 _KEYS = ("url", "name", "branch")
 
@@ -30,7 +31,7 @@ def _masked(text: str) -> str:
     return re.sub(r"(https?://)[^/\s]*@", r"\1", text)
 
 
-def _clone(root: Path, index: int, entry: object) -> Clone:
+def _clone(env: Environment, root: Path, index: int, entry: object) -> Clone:
     given = {"url": entry} if isinstance(entry, str) else entry
     where = f"Entry {index + 1} of the repos to clone"
     if not isinstance(given, Mapping):
@@ -39,7 +40,7 @@ def _clone(root: Path, index: int, entry: object) -> Clone:
         raise InputError(f'{where} has the key "{key}", which is not known. {suggest(str(key), _KEYS)}')
     if not (url := str(given.get("url") or "").strip()):
         raise InputError(f"{where} has no url. Give it one.")
-    url = url if ":" in url.partition("/")[0] else str(absolute(url))
+    url = url if ":" in url.partition("/")[0] else str(env.absolute(url))
     name = str(given.get("name") or re.split(r"[/:]", url.rstrip("/").removesuffix(".git").rstrip("/"))[-1])
     if not name or name.startswith(".") or "/" in name or not name.isprintable():
         raise InputError(f'{where} would go into the folder "{name}". Give it a name with no slash or leading dot.')
@@ -56,7 +57,7 @@ def _is_there(run: Run, clone: Clone) -> bool:
         if clone.folder.exists() and (not clone.folder.is_dir() or any(clone.folder.iterdir())):
             raise InputError(f"{clone.folder} exists and is not a git repo. Move it, or give that entry another name.")
         return False
-    remotes = git.attempt(clone.folder, "config", "--get-regexp", r"^remote\..*\.url$").out.splitlines()
+    remotes = Git(run.env, clone.folder).attempt("config", "--get-regexp", r"^remote\..*\.url$").out.splitlines()
     if _address(clone.url) not in (_address(line.partition(" ")[2]) for line in remotes):
         run.warn(f"{clone.folder} has no remote {_masked(clone.url)}. It is left as it is.")
     return True
@@ -71,7 +72,7 @@ def _fetch(run: Run, clone: Clone) -> str | None:
         files.remove(draft)
         draft.parent.mkdir(parents=True, exist_ok=True)
         branch = [f"--branch={clone.branch}"] if clone.branch else []
-        done = git.attempt(draft.parent, "clone", "--quiet", *branch, "--", clone.url, draft)
+        done = Git(run.env, draft.parent).attempt("clone", "--quiet", *branch, "--", clone.url, draft)
         if not done.ok:
             files.remove(draft)
             return _masked(f"Could not clone {clone.url}: {done.complaint}")
@@ -83,7 +84,7 @@ def converge(run: Run, entries: Sequence[object]) -> dict[str, Any]:
     root = home_settings.load(run).repos_root
     clones: dict[Path, Clone] = {}
     for index, entry in enumerate(entries):
-        clone = _clone(root, index, entry)
+        clone = _clone(run.env, root, index, entry)
         if clones.setdefault(clone.folder, clone) != clone:
             raise InputError(f"Two of the repos to clone would go into {clone.folder}. Give one of them a name.")
     missing = [clone for clone in clones.values() if not _is_there(run, clone)]

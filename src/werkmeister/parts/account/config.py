@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,9 @@ from typing import Any
 from werkmeister.base import settings as home_settings
 from werkmeister.base import settings_schema
 from werkmeister.base.documents import loading, parsing
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
-from werkmeister.base.home import Home, absolute
+from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.base.tables import columns
@@ -34,14 +34,14 @@ _NEW = "# Werkmeister's settings. After an edit, run `werkmeister config`, so th
 def _old_exports(run: Run) -> dict[str, Export]:
     """What the earlier tool, or a person, exported. As in the shell, the last line wins."""
     script = run.home.path / "env.sh"
-    paths = [*([script] if env_files.is_foreign(script) else []), *dotfiles.zshenvs()]
-    found = [export for path in paths for export in exports.find(path, dotfiles.lines(path)) if export.value]
+    paths = [*([script] if env_files.is_foreign(script) else []), *dotfiles.zshenvs(run.env)]
+    found = [export for path in paths for export in exports.find(run.env, path, dotfiles.lines(path)) if export.value]
     newer_last = sorted(found, key=lambda each: each.name.startswith("WERKMEISTER_"))
     return {export.key.lower(): export for export in newer_last}
 
 
-def _refuse_another_config(export: Export | None, settings: Settings) -> None:
-    named = absolute(export.value) if export and export.value else None
+def _refuse_another_config(env: Environment, export: Export | None, settings: Settings) -> None:
+    named = env.absolute(export.value) if export and export.value else None
     if export and named and named.is_file() and named.resolve() != settings.config_file.resolve():
         raise InputError(
             f"{export.where}: {export.name} names {named}, but this run would use {settings.config_file}. To take "
@@ -49,11 +49,11 @@ def _refuse_another_config(export: Export | None, settings: Settings) -> None:
         )
 
 
-def _short(home: Home, folder: Path) -> str:
+def _short(env: Environment, home: Home, folder: Path) -> str:
     """A folder as the config should name it, so that the file suits another account too."""
     if folder == home.path / "workspaces":
         return "workspaces"
-    account = absolute("~")
+    account = env.absolute("~")
     return f"~/{folder.relative_to(account)}" if account in folder.parents else str(folder)
 
 
@@ -61,25 +61,25 @@ def _values(run: Run, before: Settings, written: Mapping[str, Any], given: Mappi
     """What is given wins, then the file, then an old export, then the environment and the defaults."""
     values: dict[str, str | None] = {key: str(given[key]) or None for key in SECTIONS if given.get(key) is not None}
     old = _old_exports(run)
-    _refuse_another_config(old.get("config_file"), before)
+    _refuse_another_config(run.env, old.get("config_file"), before)
     for key in _FOLDERS:
         export = old.get(key)
-        exported = absolute(export.value) if export and export.value else None
+        exported = run.env.absolute(export.value) if export and export.value else None
         if key in values:
             values[key] = values[key] or {"repos_root": "~/workspace", "workspaces_root": "workspaces"}[key]
         elif not (written.get("paths") or {}).get(key):
-            values[key] = _short(run.home, exported or getattr(before, key))
+            values[key] = _short(run.env, run.home, exported or getattr(before, key))
         elif export and exported != getattr(before, key):
             run.warn(f"{export.where} sets {export.name} to {exported}, but paths.{key} in the config wins.")
     return values
 
 
-def _check(values: Mapping[str, str | None]) -> None:
+def _check(env: Environment, values: Mapping[str, str | None]) -> None:
     from werkmeister.base.documents.validation import validate
 
     for key, value in values.items():
         validate("The new settings", {SECTIONS[key]: {key: value}}, {}, settings_schema.CONFIG)
-        if key in _FOLDERS and value and (not value.isprintable() or os.path.isfile(os.path.expanduser(value))):
+        if key in _FOLDERS and value and (not value.isprintable() or env.absolute(value).is_file()):
             raise InputError(f"The new settings: paths.{key} is {value!r}, which cannot be a folder. Name one.")
 
 
@@ -99,9 +99,9 @@ def converge(run: Run, given: Mapping[str, Any]) -> dict[str, Any]:
     before = home_settings.load(run)
     path = before.config_file
     content = loading.read(path) or b""
-    written = loading.from_content(run.home, str(path), content, settings_schema.CONFIG).data
+    written = loading.from_content(run, str(path), content, settings_schema.CONFIG).data
     values = _values(run, before, written, given)
-    _check(values)
+    _check(run.env, values)
     text = original = parsing.decode(content, str(path))
     is_kept = True
     for key, value in values.items():

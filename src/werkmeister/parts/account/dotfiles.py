@@ -10,8 +10,8 @@ from pathlib import Path
 
 from werkmeister.base import files
 from werkmeister.base.commands import Command, capture
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, UnavailableError
-from werkmeister.base.home import absolute
 from werkmeister.parts.account import blocks
 
 SHELLS = ("zsh", "bash", "fish")
@@ -34,51 +34,51 @@ def lines(path: Path) -> list[str]:
     return blocks.split(files.read_text(path) or "")
 
 
-def zsh_folder() -> Path:
+def zsh_folder(env: Environment) -> Path:
     """ZDOTDIR comes from the environment or from the system's zshenv, which is all that `zsh -f` reads."""
-    named = os.environ.get("ZDOTDIR")
+    named = env.get("ZDOTDIR")
     if not named:
         with suppress(UnavailableError):
-            answer = capture(Command(["zsh", "-f", "-c", 'print; print -r -- "$ZDOTDIR"']), timeout=30)
-            named = answer.out.splitlines()[-1] if answer.ok and answer.out else None
-    return absolute(named or "~")
+            answer = capture(Command(["zsh", "-f", "-c", 'print; print -r -- "$ZDOTDIR"'], env.variables), timeout=30)
+            named = answer.out.splitlines()[-1] if answer.ok and answer.out else ""
+    return env.absolute(named or "~")
 
 
-def zshenvs() -> list[Path]:
+def zshenvs(env: Environment) -> list[Path]:
     """Where ~/.zshenv is what sets ZDOTDIR, a first shell reads only that, and its children only the other."""
-    own, first = zsh_folder() / ".zshenv", absolute("~/.zshenv")
+    own, first = zsh_folder(env) / ".zshenv", env.absolute("~/.zshenv")
     is_read = any("ZDOTDIR" in line or blocks.BEGIN in line or ">>> sandbox config" in line for line in lines(first))
     return list(dict.fromkeys([*([first] if is_read else []), own]))
 
 
-def _bash() -> list[Path]:
+def _bash(env: Environment) -> list[Path]:
     """A login shell reads only the first profile that exists, so a new one must not hide another."""
-    profiles = [absolute(f"~/{name}") for name in (".bash_profile", ".bash_login", ".profile")]
+    profiles = [env.absolute(f"~/{name}") for name in (".bash_profile", ".bash_login", ".profile")]
     profile = next((path for path in profiles if path.exists()), profiles[-1])
     reads_bashrc = any(".bashrc" in line and not line.lstrip().startswith("#") for line in lines(profile))
-    return [absolute("~/.bashrc"), *([] if reads_bashrc else [profile])]
+    return [env.absolute("~/.bashrc"), *([] if reads_bashrc else [profile])]
 
 
-def _fish() -> list[Path]:
-    return [_fish_folder() / "conf.d" / "werkmeister.fish"]
+def _fish(env: Environment) -> list[Path]:
+    return [_fish_folder(env) / "conf.d" / "werkmeister.fish"]
 
 
-def _fish_folder() -> Path:
-    return absolute(os.environ.get("XDG_CONFIG_HOME") or "~/.config") / "fish"
+def _fish_folder(env: Environment) -> Path:
+    return env.absolute(env.get("XDG_CONFIG_HOME") or "~/.config") / "fish"
 
 
-def in_use() -> list[str]:
+def in_use(env: Environment) -> list[str]:
     """zsh always, since agents and editors start it whatever the login shell is."""
-    login = os.path.basename(os.environ.get("SHELL", ""))
-    traces = {"bash": absolute("~/.bashrc"), "fish": _fish_folder()}
+    login = os.path.basename(env.get("SHELL"))
+    traces = {"bash": env.absolute("~/.bashrc"), "fish": _fish_folder(env)}
     return ["zsh", *(shell for shell, trace in traces.items() if shell == login or trace.exists())]
 
 
-def of(shells: Sequence[str]) -> list[Dotfile]:
+def of(env: Environment, shells: Sequence[str]) -> list[Dotfile]:
     """Two names for one file count once."""
     finders = {"zsh": zshenvs, "bash": _bash, "fish": _fish}
     found: dict[str, Dotfile] = {}
     for shell in shells:
-        for path in finders[shell]():
+        for path in finders[shell](env):
             found.setdefault(os.path.realpath(path), Dotfile(path, shell))
     return list(found.values())

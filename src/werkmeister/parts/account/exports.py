@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from werkmeister.base.environment import Environment
 
 KEYS = ("ROOT", "REPOS_ROOT", "WORKSPACES_ROOT", "CONFIG_FILE")
 GENERATIONS = ("WERKMEISTER", "SANDBOX")
@@ -54,8 +55,8 @@ def _value(written: str, known: Mapping[str, str]) -> str | None:
     return value or None
 
 
-def find(path: Path, lines: Sequence[str]) -> Iterator[Export]:
-    known, depth, previous = {"HOME": os.path.expanduser("~")}, 0, ""
+def find(env: Environment, path: Path, lines: Sequence[str]) -> Iterator[Export]:
+    known, depth, previous = {"HOME": str(env.account)}, 0, ""
     for index, line in enumerate(line.rstrip("\r\n") for line in lines):
         if match := _EXPORT.fullmatch(line):
             always_runs = not (match[1] or depth or previous.endswith(("\\", "&&", "||")))

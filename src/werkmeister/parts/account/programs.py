@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from werkmeister.base import entry_point
+from werkmeister.base.environment import Environment
 from werkmeister.base.runs import Run
 from werkmeister.drivers.containers import docker
 from werkmeister.drivers.programs import finder
@@ -15,24 +16,24 @@ from werkmeister.drivers.programs import finder
 _PROGRAMS = {"caddy": finder.CADDY, "compose": finder.COMPOSE}
 
 
-def _plugin() -> Path:
-    return docker.config_folder() / "cli-plugins" / finder.COMPOSE.executable
+def _plugin(env: Environment) -> Path:
+    return docker.config_folder(env) / "cli-plugins" / finder.COMPOSE.executable
 
 
 def _give_docker_compose(run: Run) -> None:
     """The link leads through the home, which is how it is known to be ours."""
-    if finder.is_fit(["docker", "compose"], finder.COMPOSE):
+    if finder.is_fit(run.env, ["docker", "compose"], finder.COMPOSE):
         return
     own = run.home.command.with_name(finder.COMPOSE.executable)
-    if os.path.lexists(_plugin()) and not _is_ours(run):
-        run.warn(f"docker compose does not work, and {_plugin()} is in the way. Delete it, and run this again.")
+    if os.path.lexists(_plugin(run.env)) and not _is_ours(run):
+        run.warn(f"docker compose does not work, and {_plugin(run.env)} is in the way. Delete it, and run this again.")
         return
     run.link(own, Path(finder.ensure(run, finder.COMPOSE)[0]))
-    run.link(_plugin(), own)
+    run.link(_plugin(run.env), own)
 
 
 def _is_ours(run: Run) -> bool:
-    return _plugin().is_symlink() and _plugin().readlink().is_relative_to(run.home.path)
+    return _plugin(run.env).is_symlink() and _plugin(run.env).readlink().is_relative_to(run.home.path)
 
 
 def converge(run: Run, names: Sequence[str], *, plugin: bool | None) -> dict[str, Any]:
@@ -40,7 +41,7 @@ def converge(run: Run, names: Sequence[str], *, plugin: bool | None) -> dict[str
     if plugin:
         _give_docker_compose(run)
     elif plugin is not None and _is_ours(run):
-        run.delete(_plugin())
+        run.delete(_plugin(run.env))
         # The choice that is kept may be `docker compose`.
         run.delete(finder.record_of(run, finder.COMPOSE))
     if "werkmeister" in names:

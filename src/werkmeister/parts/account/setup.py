@@ -7,30 +7,34 @@ from pathlib import Path
 from typing import Any
 
 from werkmeister.base import files
+from werkmeister.base.environment import Environment
 from werkmeister.base.runs import Run
 from werkmeister.parts.account import backups, blocks, config, dotfiles, env_files, exports
 from werkmeister.parts.account.dotfiles import Dotfile
 
 
-def _ours(path: Path, lines: Sequence[str]) -> list[int]:
+def _ours(env: Environment, path: Path, lines: Sequence[str]) -> list[int]:
     """The block, and in a .zshenv the exports that the config takes over."""
-    found = exports.find(path, lines) if path.name == ".zshenv" else ()
+    found = exports.find(env, path, lines) if path.name == ".zshenv" else ()
     return [*(blocks.find(path, lines) or ()), *(export.index for export in found if export.value)]
 
 
 def wanted(run: Run, dotfile: Dotfile) -> str:
     lines = dotfiles.lines(dotfile.path)
-    block = env_files.block(run.home, dotfile.shell)
-    return blocks.replaced(lines, _ours(dotfile.path, lines), block, on_top=dotfile.block_goes_on_top)
+    block = env_files.block(run.env, run.home, dotfile.shell)
+    return blocks.replaced(lines, _ours(run.env, dotfile.path, lines), block, on_top=dotfile.block_goes_on_top)
 
 
 def install(run: Run, shells: Sequence[str] | None) -> dict[str, Any]:
     """Every file is read and checked before any is written, and exports are in the config before they go."""
-    texts = {each.path: wanted(run, each) for each in dotfiles.of(dotfiles.in_use() if shells is None else shells)}
+    texts = {
+        each.path: wanted(run, each)
+        for each in dotfiles.of(run.env, dotfiles.in_use(run.env) if shells is None else shells)
+    }
     config.converge(run, {})
     due = [path for path, text in texts.items() if text != files.read_text(path)]
     for path, text in texts.items():
-        for export in exports.find(path, blocks.split(text)):
+        for export in exports.find(run.env, path, blocks.split(text)):
             run.warn(f"{export.where} still sets {export.name}, and can hide the config's value. Delete that line.")
         if path in due:
             backups.keep(run, path)
@@ -41,14 +45,14 @@ def install(run: Run, shells: Sequence[str] | None) -> dict[str, Any]:
     return {"dotfiles": list(map(str, texts)), "summary": summary}
 
 
-def _users_text(path: Path, text: str) -> str:
+def _users_text(env: Environment, path: Path, text: str) -> str:
     lines = blocks.split(text)
-    return blocks.replaced(lines, _ours(path, lines), "").rstrip("\n")
+    return blocks.replaced(lines, _ours(env, path, lines), "").rstrip("\n")
 
 
 def _restore(run: Run, path: Path, rest: str, backup: Path | None, *, created: bool) -> str:
     original = files.read_text(backup) if backup else None
-    if backup and original is not None and _users_text(path, original) == _users_text(path, rest):
+    if backup and original is not None and _users_text(run.env, path, original) == _users_text(run.env, path, rest):
         run.edit(path, original)
         run.delete(backup)
         return f"{path} is as it was."
@@ -64,10 +68,10 @@ def undo(run: Run) -> dict[str, Any]:
     edited = backups.recorded(run)
     generated = [run.home.path / name for name in env_files.NAMES]
     rests: dict[Path, tuple[Path, str]] = {}
-    for path in [*edited, *(dotfile.path for dotfile in dotfiles.of(dotfiles.SHELLS))]:
+    for path in [*edited, *(dotfile.path for dotfile in dotfiles.of(run.env, dotfiles.SHELLS))]:
         lines = [] if path in generated else dotfiles.lines(path)
         block = blocks.find(path, lines)
-        is_this_homes = {env_files.block(run.home, shell) for shell in dotfiles.SHELLS}
+        is_this_homes = {env_files.block(run.env, run.home, shell) for shell in dotfiles.SHELLS}
         if block and "".join(lines[block.start : block.stop]) in is_this_homes:
             rests.setdefault(path.resolve(), (path, blocks.replaced(lines, block, "")))
     summary = [

@@ -12,10 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from werkmeister.base import entry_point
-from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
-from werkmeister.lifecycle import sandboxes, stack_inputs
 from werkmeister.model import places, work_types
 from werkmeister.model.intent import Intent
 from werkmeister.model.places import SANDBOX_CONTEXT
@@ -25,7 +23,6 @@ from werkmeister.parts.notes import ledger, reading
 from werkmeister.planning import needed_forwards
 from werkmeister.planning.addresses import SHORTHANDS
 from werkmeister.planning.sandbox import Sandbox
-from werkmeister.records import slot_ledger
 from werkmeister.sources.checkouts import Checkout
 
 _SKILLS = {f".claude/skills/{name}/SKILL.md": f"skills/{name}" for name in ("sb-research", "sb-implement", "sb-pr")}
@@ -74,9 +71,10 @@ def _may_write(run: Run, root: Path, name: str) -> bool:
     return False
 
 
-def _invocation(home: Home) -> str:
+def _invocation(run: Run) -> str:
     """A way to run the command that depends on neither PATH nor the current folder."""
-    is_usual = home.path == Path(os.path.realpath(os.path.expanduser("~/.werkmeister")))
+    home = run.home
+    is_usual = home.path == Path(os.path.realpath(run.env.absolute("~/.werkmeister")))
     return ("" if is_usual else f"WERKMEISTER_HOME={shlex.quote(str(home.path))} ") + shlex.quote(str(home.command))
 
 
@@ -160,7 +158,7 @@ def _stages(run: Run, subject: Subject, context: Mapping[str, Any]) -> None:
                 run, root / "stages" / name / "CONTEXT.md", "stage", {**context, "stages": names, "place": place}
             )
             output = root / "stages" / name / "output"
-            if not output.is_dir() and run.will(f"create {output}"):
+            if not output.is_dir() and run.will(f"create {output}", path=output):
                 output.mkdir(parents=True)
 
 
@@ -169,7 +167,7 @@ def apply(run: Run, subject: Subject) -> None:
     standards = standards_file.merge(run, subject.repos)
     work = {"feature": intent.feature, **_work(subject, standards)}
     task = {"task": ledger.one_line(intent.task or ""), "prompt": intent.starting_prompt, "issue_id": intent.issue_id}
-    place = {"command": _invocation(run.home), "strategy": intent.context_strategy}
+    place = {"command": _invocation(run), "strategy": intent.context_strategy}
     folders = [each.root.name if (root / each.root.name).exists() else name for name, each in subject.repos.items()]
     entry_point.converge(run)
     standards_file.write(run, root, standards)
@@ -189,9 +187,11 @@ def apply(run: Run, subject: Subject) -> None:
         agent_settings.reconcile(run, root / agent_settings.SERVERS, agent_settings.server(run.home, present=True))
 
 
-def drop(home: Home, root: Path, intent: Intent | None) -> None:
+def drop(removal: Run, root: Path, intent: Intent | None) -> None:
     """Take out what we generated, so that only the notes and the user's own text are left to archive."""
-    run, own = Run(home), root / places.FOLDERS[0]
+    # Its files go with the workspace, so they are no changes of their own.
+    run = Run(removal.home, removal.env)
+    home, own = run.home, root / places.FOLDERS[0]
     if own.is_symlink():
         # It is the folder of another tool's workspace, which keeps it.
         own.unlink()
@@ -213,18 +213,3 @@ def drop(home: Home, root: Path, intent: Intent | None) -> None:
         if _is_here(root, name):
             agent_settings.reconcile(run, root / name, edit)
     pages.prune(root, root / ledger.FOLDER, *((root / name).parent for name in _SKILLS))
-
-
-def current(run: Run, name: object) -> Subject:
-    """A feature that exists, with the stack that it has or is about to get."""
-    looking = run.preview()
-    sandbox = sandboxes.resolve(looking, name)
-    has_slot = sandbox.feature.slug in slot_ledger.recorded(run.home)
-    return subject_of(sandbox, stack_inputs.plan(looking, sandbox, start=False) if has_slot else None)
-
-
-def converge(run: Run, name: object) -> dict[str, Any]:
-    subject = current(run, name)
-    with run.lock("feature", subject.root.name):
-        apply(run, subject)
-    return {"workspace": str(subject.root)}

@@ -64,7 +64,7 @@ def _of(run: Run, checkout: Checkout) -> dict[str, Any]:
         return {}
     try:
         source = str(root / found[0])
-        document = loading.from_content(run.home, source, _loadable(found[1], source), SCHEMA)
+        document = loading.from_content(run, source, _loadable(found[1], source), SCHEMA)
     except InputError as error:
         run.warn(f"{error} The standards of {checkout.name} are left out.")
         return {}

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from werkmeister.base.commands import Command, output
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Run
 from werkmeister.drivers.containers import docker as daemon
@@ -18,9 +19,9 @@ _ANY_IMAGE = "busybox:stable"
 _TIMEOUT = 3600
 
 
-def exists(store: Store) -> bool:
+def exists(env: Environment, store: Store) -> bool:
     if store.kind == "volume":
-        return daemon.connect().get(f"/volumes/{store.location}") is not None
+        return daemon.connect(env).get(f"/volumes/{store.location}") is not None
     return os.path.isdir(store.location)
 
 
@@ -44,7 +45,7 @@ def in_container(
     read_only: bool = False,
 ) -> str:
     """`own` is the environment of the cache's own command, which runs as the cache's user and in its image."""
-    docker, cache = daemon.connect(), store.cache
+    docker, cache = daemon.connect(run.env), store.cache
     fitting = [cache.image or store.image] if own is not None else [store.image, cache.image, _ANY_IMAGE]
     image = _image(docker, [name for name in fitting if name] or [_ANY_IMAGE], pull=not (read_only or run.check))
     mount = {"Type": "bind", "Source": store.location, "Target": cache.path, "ReadOnly": read_only}
@@ -74,7 +75,9 @@ def shell(run: Run, store: Store, action: str, script: Sequence[str], *, read_on
     """`script` is the text, then its $0 and its arguments. It starts in the store, and may use only POSIX tools."""
     if store.kind == "volume":
         return in_container(run, store, action, script, read_only=read_only)
-    return output(Command(["/bin/sh", "-c", *script], Path(store.location)), action, timeout=_TIMEOUT)
+    return output(
+        Command(["/bin/sh", "-c", *script], run.env.variables, Path(store.location)), action, timeout=_TIMEOUT
+    )
 
 
 def own_command(run: Run, store: Store, action: str, command: str) -> None:
@@ -87,4 +90,4 @@ def own_command(run: Run, store: Store, action: str, command: str) -> None:
     else:
         # The command starts in the folder, and "." is safe in any quoting, which the folder's own path is not.
         script = ["/bin/sh", "-c", cache.placed(command, ".")]
-        output(Command(script, Path(place), {**os.environ, **env}), action, timeout=_TIMEOUT)
+        output(Command(script, {**run.env.variables, **env}, Path(place)), action, timeout=_TIMEOUT)

@@ -11,6 +11,7 @@ from werkmeister.base.errors import RefusedError
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
 from werkmeister.drivers.containers import docker
+from werkmeister.drivers.git import Git
 from werkmeister.model.registry import Registry
 from werkmeister.parts.caches import report
 from werkmeister.records.cache_stores import Store
@@ -22,7 +23,7 @@ def _danger(run: Run, registry: Registry, store: Store) -> str | None:
     if len(folder.parts) < 3 or len(Path(store.location).parts) < 3:
         return "is at the top of the file system"
     precious = {
-        "your home folder": Path.home(),
+        "your home folder": run.env.account,
         "Werkmeister's home": run.home.path,
         "the features' data": run.home.path / "features",
         "Werkmeister's state": run.home.path / "state",
@@ -42,7 +43,7 @@ def _danger(run: Run, registry: Registry, store: Store) -> str | None:
         None,
     ):
         return f"holds the git repo {found.parent}"
-    if (top := git.top(folder)) and git.paths(folder, "ls-files", "-z"):
+    if (top := git.top(folder)) and Git(run.env, folder).paths("ls-files", "-z"):
         return f"holds files of the git repo {top}"
     return None
 
@@ -68,7 +69,7 @@ def refuse_in_use(run: Run, found: list[Store]) -> None:
     for store in found:
         holders = used_by[store.key]
         if not holders and store.kind == "volume":
-            running = docker.connect().get("/containers/json", filters=json.dumps({"volume": [store.location]}))
+            running = docker.connect(run.env).get("/containers/json", filters=json.dumps({"volume": [store.location]}))
             holders = [f"the container {each['Names'][0][1:]}" for each in running]
         if holders:
             raise RefusedError(

@@ -5,13 +5,10 @@ from __future__ import annotations
 import os
 import time
 from pathlib import Path
-from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.errors import InputError, attempting
-from werkmeister.base.home import absolute
 from werkmeister.base.runs import Run
-from werkmeister.lifecycle import sandboxes, stack_inputs
 from werkmeister.model.stack import Stack
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.planning.caches import cache_mounts
@@ -37,7 +34,7 @@ def link_settings(run: Run, store: Store) -> None:
     """Some tools keep their cache beside their settings, which a process must not lose when the cache is moved."""
     for link in store.cache.links if store.kind == "folder" else ():
         source, _colon, folder = link.partition(":")
-        target = absolute(source, run.home.path)
+        target = run.env.absolute(source, run.home.path)
         if target.exists():
             run.link(Path(store.location, folder, target.name), target)
 
@@ -47,14 +44,14 @@ def _folder(run: Run, store: Store) -> None:
         raise InputError(
             f"{store.location} should hold the {store.cache.name} cache, but is not a folder. Move it away."
         )
-    if not os.path.isdir(store.location) and run.will(f"create {store.location}"):
+    if not os.path.isdir(store.location) and run.will(f"create {store.location}", path=Path(store.location)):
         with attempting(f"create {store.location}"):
             os.makedirs(store.location, exist_ok=True)
     link_settings(run, store)
 
 
 def apply(run: Run, sandbox: Sandbox, stack: Stack, *, start: bool) -> list[Store]:
-    used = list({use.store.key: use.store for use in cache_mounts.uses(run.home, sandbox, stack)}.values())
+    used = list({use.store.key: use.store for use in cache_mounts.uses(run.env, run.home, sandbox, stack)}.values())
     needed = dict.fromkeys(name for unit in stack.units.values() for name in cache_mounts.managers_of(unit))
     if not (used or needed):
         return []
@@ -69,9 +66,3 @@ def apply(run: Run, sandbox: Sandbox, stack: Stack, *, start: bool) -> list[Stor
         if start and any(store.kind == "volume" for store in used):
             LiveStack(run, stack).containers.provide_shared_volumes()
     return used
-
-
-def converge(run: Run, name: object, *, start: bool) -> dict[str, Any]:
-    sandbox = sandboxes.resolve(run, name)
-    used = apply(run, sandbox, stack_inputs.plan(run, sandbox, start=start), start=start)
-    return {"caches": [{"name": store.cache.name, "kind": store.kind, "location": store.location} for store in used]}

@@ -6,7 +6,7 @@ import os
 import time
 from typing import Any
 
-from werkmeister.base import events, files
+from werkmeister.base import files
 from werkmeister.base.documents import formats
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Change, Run
@@ -49,7 +49,7 @@ def _delete(run: Run, store: Store, *, reset: bool) -> str | None:
     ):
         return None
     if not run.check:
-        events.progress(action)
+        run.progress(action)
         if cache.prune and not reset:
             contents.own_command(run, store, action, cache.prune)
         else:
@@ -104,7 +104,7 @@ def _measured(run: Run, store: Store) -> sizes.Size:
 def converge(run: Run, name: str | None, *, reset: bool, force: bool) -> dict[str, Any]:
     """Every store is checked before any is touched, and one that fails does not stop the others."""
     registry = report.registry_of(run)
-    found = [store for store in report.declared(run, registry, name) if contents.exists(store)]
+    found = [store for store in report.declared(run, registry, name) if contents.exists(run.env, store)]
     found = [store for store in found if guards.is_safe(run, registry, store, named=name is not None)]
     if reset and not force:
         guards.refuse_in_use(run, found)

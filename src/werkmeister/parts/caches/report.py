@@ -36,7 +36,7 @@ def declared(run: Run, registry: Registry, name: str | None) -> list[Store]:
         replace(store, cache=caches[store.cache.name]) if store.cache.name in written else store
         for store in cache_stores.recorded(run.home)
     ]
-    unused = (cache_stores.folder_for(run.home, cache) for cache in caches.values() if cache.host)
+    unused = (cache_stores.folder_for(run.env, run.home, cache) for cache in caches.values() if cache.host)
     found += [store for store in unused if store.key not in {each.key for each in found}]
     known = {*caches, *(store.cache.name for store in found)}
     if name is not None and name not in known:
@@ -56,7 +56,7 @@ def users(run: Run, found: Sequence[Store]) -> dict[str, list[str]]:
 def _row(run: Run, store: Store, used_by: list[str], *, measure: bool) -> dict[str, Any] | None:
     size, problem, now = sizes.glance(run.home, store), None, int(time.time())
     try:
-        if not contents.exists(store):
+        if not contents.exists(run.env, store):
             return None
         size = sizes.measure(run, store) if measure else size
     except WerkmeisterError as error:

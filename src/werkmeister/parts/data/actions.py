@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from werkmeister.base import events
 from werkmeister.base import settings as home_settings
 from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError
 from werkmeister.base.runs import Run
@@ -65,7 +64,7 @@ def save(run: Run, feature_name: object, given: object, *, force: bool) -> dict[
 def opened(run: Run, snapshot: Snapshot, wanted: Sequence[Part]) -> transfers.Source:
     """A snapshot to fill a feature from. It is read once here, so that damage is found before anything stops."""
     read = data_parts.reader(store.folder(run.home, snapshot.name))
-    events.progress(f"check the snapshot {snapshot.name}")
+    run.progress(f"check the snapshot {snapshot.name}")
     for part in wanted:
         for _chunk in read(part):
             pass

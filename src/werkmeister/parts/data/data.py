@@ -36,7 +36,7 @@ class Data:
 
     @cached_property
     def docker(self) -> Docker:
-        return daemon.connect()
+        return daemon.connect(self.run.env)
 
     @cached_property
     def copier(self) -> Copier:
@@ -142,7 +142,7 @@ class Data:
                 sdk.remove_volume(row["Name"])
         for path in self._folders():
             stack = stack_records.stack(self.run.home, self.slug)
-            ownership.remove(path, stack.compose_file if stack else None)
+            ownership.remove(self.run.env, path, stack.compose_file if stack else None)
 
     def _fill(self, part: Part, chunks: Stream) -> None:
         path = self.folder / part.key

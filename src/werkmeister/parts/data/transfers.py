@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from werkmeister.base import events
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.runs import Run
 from werkmeister.model.facts import Facts
@@ -31,11 +30,11 @@ def journalled(run: Run, feature: Feature, outcome: str, *, replacing: bool = Fa
     entry = Journal(ran, stack_records.facts(run.home, feature.slug).wanted)
     try:
         journal.write(run.home, feature.slug, entry)
-        journal.watch(run.home, feature.slug, feature.name)
+        journal.watch(run.env, run.home, feature.slug, feature.name)
         yield entry
     except BaseException as error:
         try:
-            problems = recovery.finish(Run(run.home, assets=run.assets, warnings=run.warnings), feature.slug)
+            problems = recovery.finish(dataclasses.replace(run, changes=[]), feature.slug)
         except WerkmeisterError as second:
             problems = [f"Undoing it failed too. {second}"]
             outcome = f"The data of {feature.name} is safe, and is put back when the feature is next brought up."
@@ -56,7 +55,7 @@ def hold_still(run: Run, feature: Feature, entry: Journal) -> list[Part]:
         due = writers.with_dependants(run, feature.slug, data.writers(found)).intersection(entry.ran) - stopped
         if not due:
             return data.with_owners(found)
-        events.progress(f"stop {', '.join(sorted(due))} in {feature.name} while its data is copied")
+        run.progress(f"stop {', '.join(sorted(due))} in {feature.name} while its data is copied")
         writers.stop(run, feature.slug, due)
         stopped |= due
 
@@ -75,13 +74,13 @@ def replace(run: Run, feature: Feature, source: Source, *, needs_docker: bool) -
         facts = _note(run, slug, uses_docker=needs_docker or data.uses_docker)
         writers.stop(run, slug)
         if there := data.with_owners(data.parts()):
-            events.progress("keep the old data until the new is in place")
+            run.progress("keep the old data until the new is in place")
         undoing = dataclasses.replace(entry, old=data.keep(there, journal.copies(home, slug)))
         data_parts.flush(undoing.old or (), journal.copies(home, slug))
         journal.write(home, slug, undoing)
         data.clear()
         with source as (wanted, read):
-            events.progress(f"fill {', '.join(map(str, wanted))}")
+            run.progress(f"fill {', '.join(map(str, wanted))}")
             data.fill(wanted, read)
         volumes = sorted(data.docker.volumes(data.labels)) if facts.uses_docker else []
         _note(run, slug, setups={}, owned=[], volumes=volumes)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from werkmeister.base import events
 from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Run
@@ -69,7 +68,7 @@ def _start(live: LiveStack, units: list[Unit], ran: Mapping[str, bool]) -> None:
 
     due = [unit for unit in units if live.runtime(unit).presence(unit).state not in ("running", "paused")]
     if due:
-        events.progress(f"start {', '.join(unit.name for unit in due)} again in {live.stack.name}")
+        live.run.progress(f"start {', '.join(unit.name for unit in due)} again in {live.stack.name}")
     rest = [unit for unit, woken in zip(due, in_parallel(wake, due), strict=True) if not woken]
     for runtime in (live.processes, live.containers):
         runtime.start([unit for unit in rest if live.runtime(unit) is runtime])

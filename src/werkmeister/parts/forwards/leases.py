@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from werkmeister.base import events, files
+from werkmeister.base import files
 from werkmeister.base.clock import attempts, wait_until
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, UnavailableError, suggest
 from werkmeister.base.runs import Run
 from werkmeister.drivers import forwarder, kubeconfig
@@ -24,11 +25,11 @@ def _state(verdicts: forwarder.Verdicts | None, forward: Forward) -> str:
     return str((verdicts or {}).get(forward.port, {}).get("state", "stopped"))
 
 
-def _pinned(declared: Declarations, forward: Forward, *, settled: bool) -> Forward:
+def _pinned(env: Environment, declared: Declarations, forward: Forward, *, settled: bool) -> Forward:
     """A `settled` forward keeps its pin without a look at the kubeconfig."""
     cluster = declared.pins.get(forward.pin)
     if not (cluster and settled):
-        cluster = kubeconfig.pin(forward.context, cluster)
+        cluster = kubeconfig.pin(env, forward.context, cluster)
         if not kubeconfig.fault(cluster):
             declared.pins[forward.pin] = cluster
     return replace(forward, cluster=cluster)
@@ -87,7 +88,7 @@ def _wait(run: Run, declared: Declarations, forwards: Sequence[Forward]) -> None
         for each in ailing:
             if (reason := verdicts.get(each.port, {}).get("reason")) and reason not in told:
                 told.add(reason)
-                events.progress(f"wait for the forward {each.name}: {reason}")
+                run.progress(f"wait for the forward {each.name}: {reason}")
         if lost := [each for each in ailing if passed >= each.timeout or _state(verdicts, each) in HOPELESS]:
             raise UnavailableError("\n".join(_failure(declared, each, verdicts.get(each.port)) for each in lost))
 
@@ -106,7 +107,7 @@ def hold(run: Run, slug: str, asked: Sequence[Forward]) -> None:
         return
     with run.lock("forwards"):
         declared, verdicts = Declarations.read(run.home), forwarder.ask(run.home)
-        mine = [_pinned(declared, each, settled=_state(verdicts, each) in _AT_EASE) for each in asked]
+        mine = [_pinned(run.env, declared, each, settled=_state(verdicts, each) in _AT_EASE) for each in asked]
         declared.holders[slug] = mine = [each for each in mine if _share(run, declared, slug, each)]
         _find_kubectl(run, declared, mine)
         changed = run.write_state(Declarations.path(run.home), declared.to_state())

@@ -15,7 +15,6 @@ from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.base.tables import columns
 from werkmeister.drivers import caddy, ports
-from werkmeister.lifecycle import sandboxes, stack_inputs
 from werkmeister.model.feature import Feature
 from werkmeister.model.stack import Stack
 from werkmeister.parts.routes import proxy_port, usual_ports
@@ -146,19 +145,9 @@ def _given(run: Run, settings: Settings, feature: Feature, written: Sequence[Map
     )
 
 
-def converge(
-    run: Run, name: object, written: Sequence[Mapping[str, Any]] | None, *, present: bool, start: bool
-) -> dict[str, Any]:
-    """The routes are the `written` ones, or else those of the feature's plan."""
+def add_given(run: Run, name: object, written: Sequence[Mapping[str, Any]], *, start: bool) -> dict[str, Any]:
+    """Serve routes that a user's play names, in place of those of a plan."""
     settings = home_settings.load(run)
-    feature = features.locate(run, settings, name)
-    if not present:
-        drop(run, settings, feature.slug)
-        return {"port": proxy_port.kept(run.home), "urls": {}}
-    if written is None:
-        sandbox = sandboxes.resolve(run, name)
-        routes = planned(sandbox, stack_inputs.plan(run, sandbox, start=False))
-    else:
-        routes = _given(run, settings, feature, written)
+    routes = _given(run, settings, features.locate(run, settings, name), written)
     port = add(run, settings, routes, start=start)
     return {"port": port, "urls": route_table.urls(routes, settings, port)}

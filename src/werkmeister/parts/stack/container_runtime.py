@@ -17,7 +17,7 @@ from werkmeister.base.clock import attempts
 from werkmeister.base.commands import capture, output
 from werkmeister.base.errors import InputError, WerkmeisterError
 from werkmeister.base.settings import Settings
-from werkmeister.drivers.containers import building, docker, labels
+from werkmeister.drivers.containers import building, docker, engine, labels
 from werkmeister.drivers.containers.compose import Compose, env_file_text
 from werkmeister.drivers.containers.docker import Container, Docker
 from werkmeister.drivers.probes import HEALTHY, Verdict
@@ -45,7 +45,7 @@ class ContainerRuntime(Runtime):
 
     @cached_property
     def docker(self) -> Docker:
-        return docker.connect()
+        return docker.connect(self.run.env)
 
     @cached_property
     def compose(self) -> Compose:
@@ -78,7 +78,7 @@ class ContainerRuntime(Runtime):
             return
         must_ask = start and any(unit.role != "tool" for unit in units)
         self.facts.subnets = networking.choose(
-            self.home, settings, stack.slug, stack.slot, ["default"], must_ask=must_ask
+            self.run.env, self.home, settings, stack.slug, stack.slot, ["default"], must_ask=must_ask
         )
 
     def _write_files(self) -> None:
@@ -142,6 +142,7 @@ class ContainerRuntime(Runtime):
         retired = [each for each in found if not each.is_one_off and each.labels.get(labels.SERVICE) not in keep]
         teardown.remove_containers(self.run, self.docker, retired)
         if needed:
+            engine.describe(self.run, self.docker)
             known = dict(self.facts.image_volumes)
             self.compose  # noqa: B018 - found or installed now, so that check mode shows it
             for unit in {unit.container["image"]: unit for unit in needed}.values():

@@ -36,6 +36,7 @@ class LiveStack:
         self.containers = ContainerRuntime(run, stack, self.facts)
         self.done: set[str] = set()
         """The services that had run to their end when they were last looked at."""
+        self.ran_setups: set[str] = set()
 
     @classmethod
     def of(cls, run: Run, feature: Feature) -> LiveStack:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from ipaddress import IPv4Network
 
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.home import Home
 from werkmeister.base.settings import Settings
@@ -23,6 +24,7 @@ def _promised(home: Home, slug: str) -> list[IPv4Network]:
 
 
 def choose(
+    env: Environment,
     home: Home,
     settings: Settings,
     slug: str,
@@ -34,7 +36,7 @@ def choose(
 ) -> dict[str, str]:
     """A network keeps its subnet while it exists, or while the subnet is still free."""
     try:
-        daemon = docker.connect()
+        daemon = docker.connect(env)
         pools = (
             (each["Labels"].get("com.docker.compose.network"), each["IPAM"]["Config"])
             for each in daemon.networks(labels.of(home, slug))

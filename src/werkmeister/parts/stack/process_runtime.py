@@ -37,7 +37,9 @@ class ProcessRuntime(Runtime):
     def command(self, unit: Unit, argv: Sequence[str]) -> Command:
         """Something else to run in the unit's folder and environment."""
         recorded = files.read_state_or_empty(programs.launch_file(self.home, self.name(unit))).get("ambient")
-        return Command(argv, Path(unit.root), {**(recorded or programs.ambient()), **self.program(unit).env})
+        return Command(
+            argv, {**(recorded or programs.ambient(self.run.env)), **self.program(unit).env}, Path(unit.root)
+        )
 
     def _relay(self) -> list[Program]:
         if not self.stack.relays or "default" not in self.facts.subnets:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from urllib.parse import urlsplit
 
-from werkmeister.base import events
 from werkmeister.base.clock import attempts
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.drivers.probes import probe
@@ -69,7 +68,7 @@ def _check_listeners(live: LiveStack, unit: Unit, *, give_up: bool) -> None:
         if give_up:
             fix = "Have its command use $PORT" + (", or set internal_port." if contained else ".")
             raise failure(live, unit, f"ignores PORT: it was given {wanted}, but listens on {others}. {fix}")
-        events.progress(f"wait for {unit.name} on port {wanted}; so far it listens on {others}")
+        live.run.progress(f"wait for {unit.name} on port {wanted}; so far it listens on {others}")
 
 
 def wait(live: LiveStack, unit: Unit) -> Health:
@@ -99,7 +98,7 @@ def wait(live: LiveStack, unit: Unit) -> Health:
         if passed >= next_look:
             if health.reason != told:
                 told = health.reason
-                events.progress(f"wait for {unit.name}: {told}")
+                live.run.progress(f"wait for {unit.name}: {told}")
             _check_listeners(live, unit, give_up=False)
             next_look = passed + _LOOK_INSIDE_EVERY
     _check_listeners(live, unit, give_up=True)

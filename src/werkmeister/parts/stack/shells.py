@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from werkmeister.base.commands import Command
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
 from werkmeister.base.home import Home
 from werkmeister.model.compose import BASES
@@ -21,27 +22,27 @@ def variables(live: LiveStack) -> dict[str, str]:
     return {**live.stack.variables, **own}
 
 
-def path_with_own_programs(home: Home) -> str:
+def path_with_own_programs(env: Environment, home: Home) -> str:
     """For an account that has not been bootstrapped."""
-    return os.pathsep.join(dict.fromkeys([*os.get_exec_path(), str(home.command.parent)]))
+    return os.pathsep.join(dict.fromkeys([*env.search_path, str(home.command.parent)]))
 
 
 def on_host(live: LiveStack, argv: Sequence[str], folder: Path) -> Command:
     """It runs in `folder` if that is part of the feature, and else at the workspace's root."""
     roots = (live.stack.workspace, *(unit.root for unit in live.stack.units.values()))
     is_inside = any(folder.is_relative_to(os.path.realpath(root)) for root in roots)
-    env = os.environ | variables(live) | {"PATH": path_with_own_programs(live.run.home)}
-    return Command(argv, folder if is_inside else Path(live.stack.workspace), env)
+    env = dict(live.run.env.variables) | variables(live) | {"PATH": path_with_own_programs(live.run.env, live.run.home)}
+    return Command(argv, env, folder if is_inside else Path(live.stack.workspace))
 
 
 def in_service(live: LiveStack, unit: Unit, argv: Sequence[str], *, at_terminal: bool) -> Command:
     """In the service's container if that runs, else in a new one like it. No `argv` opens a shell."""
-    argv = argv or [os.environ.get("SHELL", "sh") if unit.runtime == "process" else "sh"]
+    argv = argv or [live.run.env.get("SHELL", "sh") if unit.runtime == "process" else "sh"]
     if PROGRAMS in unit.environment:
         argv = ["sh", "-c", unit.script('exec "$@"'), unit.name, *argv]
     if unit.runtime == "process":
         command = live.processes.command(unit, argv)
-        return replace(command, env={**os.environ, **variables(live), **(command.env or {})})
+        return replace(command, env={**live.run.env.variables, **variables(live), **command.env})
     containers, terminal = live.containers, () if at_terminal else ("-T",)
     if containers.presence(unit).state == "running":
         return containers.compose.command("exec", *terminal, unit.name, *argv)

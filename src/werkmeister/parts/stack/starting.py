@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from pathlib import Path
 
-from werkmeister.base import events
 from werkmeister.base.clock import in_parallel, wait_until
 from werkmeister.base.errors import UnavailableError, WerkmeisterError, attempting
 from werkmeister.base.runs import Run
 from werkmeister.drivers import ports
-from werkmeister.lifecycle import stack_inputs
 from werkmeister.model.stack import Stack, Unit
-from werkmeister.parts.caches import sizes
 from werkmeister.parts.stack import env_file, readiness, setups
 from werkmeister.parts.stack.container_runtime import SubnetTakenError
 from werkmeister.parts.stack.live import Health, LiveStack
 from werkmeister.planning.sandbox import Sandbox
-from werkmeister.records import journal, stack_records
+from werkmeister.records import stack_records
 from werkmeister.sources import secrets
 
 _ROUNDS = 8
@@ -38,7 +36,7 @@ def _prepare(live: LiveStack, sandbox: Sandbox, *, start: bool) -> None:
     env_file.write(run, stack)
     live.containers.prepare(start=start)
     for folder in stack.folders if start else ():
-        if not os.path.lexists(folder) and run.will(f"create {folder}"):
+        if not os.path.lexists(folder) and run.will(f"create {folder}", path=Path(folder)):
             with attempting(f"create {folder}"):
                 os.makedirs(folder, exist_ok=True)
     live.processes.prepare(start=start)
@@ -92,7 +90,7 @@ def launch(live: LiveStack, due: Sequence[Unit], waiting: Sequence[Unit] = ()) -
         runtime.start([unit for unit in due if live.runtime(unit) is runtime])
     awaited = [*due, *waiting]
     if awaited:
-        events.progress(f"wait for {', '.join(unit.name for unit in awaited)}")
+        live.run.progress(f"wait for {', '.join(unit.name for unit in awaited)}")
     try:
         answers = in_parallel(lambda unit: _prove(live, unit), awaited)
     finally:
@@ -105,18 +103,17 @@ def _start(live: LiveStack, restart: Collection[str]) -> bool:
     """Start what is due, in order. False if a service moved to another address, so that the plan is out of date."""
     run, services = live.run, live.stack.services
     health = dict(zip((unit.name for unit in services), in_parallel(live.health, services), strict=True))
-    redone: set[str] = set()
     started: set[str] = set()
     for wave in live.stack.waves():
         due, waiting = [], []
         for unit in wave:
-            again = unit.name in restart or not redone.isdisjoint(unit.needs)
+            again = unit.name in restart or not live.ran_setups.isdisjoint(unit.needs)
             # One that has another's network loses it when that one stops.
             again |= unit.container.get("network_mode", "").partition("service:")[2] in started
             if unit.name in restart and unit.runtime == "container":
                 live.containers.rebuild(unit)
             if unit.role == "setup" and setups.converge(live, unit, again=again):
-                redone.add(unit.name)
+                live.ran_setups.add(unit.name)
             elif unit.role == "service" and (_is_due(live, unit, health[unit.name]) or again):
                 verb = "restart" if health[unit.name].presence.state == "running" else "start"
                 due += [unit] if run.will(f"{verb} {unit.name}") else []
@@ -133,24 +130,20 @@ def _start(live: LiveStack, restart: Collection[str]) -> bool:
                 return False
     live.facts.volumes = live.containers.volumes()
     live.save_facts()
-    sizes.refresh(run, live.stack, filled=bool(redone))
     return True
 
 
-def apply(run: Run, sandbox: Sandbox, stack: Stack, *, start: bool, restart: Collection[str] = ()) -> LiveStack:
-    """`stack` is the sandbox's plan, which is made again if applying it proves it wrong."""
-    with run.lock("feature", stack.slug):
-        if journal.read(run.home, stack.slug):
-            from werkmeister.parts.data import recovery
-
-            run.warn(*recovery.finish(run, stack.slug, bring_back=not start))
-        for _round in range(_ROUNDS + len(stack.units)):
-            live = LiveStack(run, stack)
-            try:
-                _prepare(live, sandbox, start=start)
-                if not start or _start(live, restart):
-                    return live
-            except SubnetTakenError:
-                events.progress("choose another subnet")
-            stack = stack_inputs.plan(run, sandbox, start=start)
+def apply(
+    run: Run, sandbox: Sandbox, stack: Stack, *, start: bool, restart: Collection[str], plan_again: Callable[[], Stack]
+) -> LiveStack:
+    """`stack` is planned again if applying it proves it wrong. The caller holds the feature's lock."""
+    for _round in range(_ROUNDS + len(stack.units)):
+        live = LiveStack(run, stack)
+        try:
+            _prepare(live, sandbox, start=start)
+            if not start or _start(live, restart):
+                return live
+        except SubnetTakenError:
+            run.progress("choose another subnet")
+        stack = plan_again()
     raise WerkmeisterError(f"{stack.name} did not settle: its subnet or its services' addresses keep changing.")

@@ -66,8 +66,8 @@ def _remove_images(run: Run, docker: Docker, slug: str) -> None:
 
 def _delete_data(run: Run, feature: Feature) -> None:
     data = stack_records.data_folder(run.home, feature.slug)
-    if os.path.lexists(data) and run.will(f"delete {data}"):
-        ownership.remove(data, feature.workspace / "compose.yml")
+    if os.path.lexists(data) and run.will(f"delete {data}", path=data):
+        ownership.remove(run.env, data, feature.workspace / "compose.yml")
 
 
 def _forget(run: Run, feature: Feature) -> None:
@@ -108,9 +108,9 @@ def _stop(run: Run, feature: Feature, *, volumes: bool, forget: bool) -> None:
         wait_until(lambda: not is_running(project, "up", "--detach"), _COMPOSE_PATIENCE)
     try:
         if facts.uses_docker or stack is None or stack.running_in("container"):
-            _clear_docker(run, daemon.connect(), feature.slug, volumes=volumes)
+            _clear_docker(run, daemon.connect(run.env), feature.slug, volumes=volumes)
             if forget:
-                _remove_images(run, daemon.connect(), feature.slug)
+                _remove_images(run, daemon.connect(run.env), feature.slug)
     except UnavailableError as error:
         # In check mode the rest must still be listed, so that the real run stops the processes before it fails.
         if facts.uses_docker and not run.check:

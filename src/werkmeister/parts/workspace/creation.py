@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
-from werkmeister.base import names
 from werkmeister.base.clock import in_parallel
 from werkmeister.base.runs import Run
-from werkmeister.lifecycle import sandboxes
 from werkmeister.parts.workspace import ignored_files, pulls, worktrees
 from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import features, intent_file
+from werkmeister.sources.checkouts import Checkout
 
 
-def apply(run: Run, sandbox: Sandbox) -> None:
-    feature, repos = sandbox.feature, sandbox.checkouts.values()
-    missing = [checkout for checkout in repos if not worktrees.is_ready(checkout)]
+def check(run: Run, sandbox: Sandbox) -> list[Checkout]:
+    """The repos that lack their worktree. What would stop one from being made is raised now."""
+    missing = [checkout for checkout in sandbox.checkouts.values() if not worktrees.is_ready(checkout)]
     in_parallel(lambda checkout: worktrees.check(run, checkout), missing)
+    return missing
+
+
+def apply(run: Run, sandbox: Sandbox) -> bool:
+    """False if the workspace may now hold other files than those from which `sandbox` was read."""
+    feature, repos, missing = sandbox.feature, sandbox.checkouts.values(), check(run, sandbox)
+    is_as_read = True
     for checkout in repos:
         if checkout.linked and checkout.root == checkout.source:
             run.warn(f"{feature.name} runs on {checkout.source} itself, so that source is shared, not isolated.")
@@ -30,23 +33,8 @@ def apply(run: Run, sandbox: Sandbox) -> None:
     for checkout in filter(pulls.is_due, repos):
         if run.will(f"put {checkout.name} at {checkout.pull:.8}, the head of pull request {sandbox.intent.pr}"):
             pulls.follow(run, checkout)
+            is_as_read = False
     due = [each for each in missing if run.will(f"{'link' if each.linked else 'make a worktree of'} {each.name}")]
-    in_parallel(lambda checkout: worktrees.make(run, checkout), due)
+    is_as_read &= all(in_parallel(lambda checkout: worktrees.make(run, checkout), due))
     ignored_files.apply(run, sandbox.checkouts, sandbox.readings)
-
-
-def converge(run: Run, name: object, given: Mapping[str, Any]) -> dict[str, Any]:
-    sandbox = sandboxes.resolve(run, name, given)
-    apply(run.preview(), sandbox)
-    # Names that want the same slug wait for one another here, so the second sees that it is taken.
-    with run.lock("feature", names.slugs(sandbox.feature.name)[0]):
-        sandbox = sandboxes.resolve(run, name, given)
-        with run.lock("feature", sandbox.feature.slug):
-            apply(run, sandbox)
-    feature = sandbox.feature
-    return {
-        "feature": feature.name,
-        "slug": feature.slug,
-        "path": str(feature.workspace),
-        "repos": {name: str(checkout.root) for name, checkout in sandbox.checkouts.items()},
-    }
+    return is_as_read

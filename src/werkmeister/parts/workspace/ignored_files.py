@@ -22,7 +22,7 @@ def list_of(worktree: Path) -> Path:
 
 
 def _copy(run: Run, checkout: Checkout, missing: list[str]) -> None:
-    ignored = worktrees.ignored_in(checkout.path, missing)
+    ignored = worktrees.ignored_in(run.env, checkout.path, missing)
     for name in missing:
         if name not in ignored:
             run.warn(

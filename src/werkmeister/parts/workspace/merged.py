@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import Path
 
 from werkmeister.base import settings as home_settings
 from werkmeister.base.clock import in_parallel
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
+from werkmeister.drivers.git import Git
 from werkmeister.model.feature import Feature
 from werkmeister.parts.workspace import losses
 from werkmeister.records import features
@@ -25,54 +28,54 @@ def _worktrees(feature: Feature) -> list[Path]:
     ]
 
 
-def _fetch(source: Path) -> None:
-    if "origin" in git.run(source, "remote").split():
+def _fetch(env: Environment, source: Path) -> None:
+    if "origin" in Git(env, source).run("remote").split():
         try:
-            git.run(source, *git.FETCH, "origin", timeout=FETCH_TIMEOUT)
+            Git(env, source).run(*git.FETCH, "origin", timeout=FETCH_TIMEOUT)
         except WerkmeisterError as error:
             raise UnavailableError(f"{error}\nWithout the remote, there is no telling what is merged.") from error
 
 
-def _patch_ids(worktree: Path, *arguments: str) -> set[str]:
-    patches = git.run(worktree, *arguments, "--no-ext-diff", "--no-color")
-    return {line.split()[0] for line in git.run(worktree, "patch-id", "--stable", stdin=patches).splitlines()}
+def _patch_ids(env: Environment, worktree: Path, *arguments: str) -> set[str]:
+    patches = Git(env, worktree).run(*arguments, "--no-ext-diff", "--no-color")
+    return {line.split()[0] for line in Git(env, worktree).run("patch-id", "--stable", stdin=patches).splitlines()}
 
 
-def _state(worktree: Path, feature: Feature, target: str) -> str:
+def _state(env: Environment, worktree: Path, feature: Feature, target: str) -> str:
     """ "merged", "open", or "untouched" for a branch that never had work of its own."""
-    fork = git.attempt(worktree, "merge-base", target, "HEAD").out.strip()
+    fork = Git(env, worktree).attempt("merge-base", target, "HEAD").out.strip()
     if not fork:
         return "open"
-    if fork == git.run(worktree, "rev-parse", "HEAD").strip():
-        branch = git.branch(worktree)
-        history = git.attempt(worktree, "reflog", "show", "--format=%gs", f"refs/heads/{branch}").out
+    if fork == Git(env, worktree).run("rev-parse", "HEAD").strip():
+        branch = Git(env, worktree).branch()
+        history = Git(env, worktree).attempt("reflog", "show", "--format=%gs", f"refs/heads/{branch}").out
         is_pull = feature.intent is not None and feature.intent.pr and feature.intent.pr_repo == worktree.name
         was_pushed = f"Created from refs/remotes/origin/{branch}\n" in history and not target.endswith(f"/{branch}")
         return "merged" if is_pull or was_pushed or _OWN_WORK.search(history) else "untouched"
-    whole = _patch_ids(worktree, "diff", fork, "HEAD")
+    whole = _patch_ids(env, worktree, "diff", fork, "HEAD")
     if not whole:
         return "open"
-    theirs = _patch_ids(worktree, "log", "--patch", "--no-merges", f"{fork}..{target}")
-    each = _patch_ids(worktree, "log", "--patch", "--no-merges", f"{fork}..HEAD")
+    theirs = _patch_ids(env, worktree, "log", "--patch", "--no-merges", f"{fork}..{target}")
+    each = _patch_ids(env, worktree, "log", "--patch", "--no-merges", f"{fork}..HEAD")
     if whole <= theirs or (each and each <= theirs):
         return "merged"
     # A squash onto a base that had moved on near the same lines has another patch, but merging adds nothing.
-    tried = git.attempt(worktree, "merge-tree", "--write-tree", target, "HEAD")
-    return "merged" if tried.ok and tried.out == git.run(worktree, "rev-parse", f"{target}^{{tree}}") else "open"
+    tried = Git(env, worktree).attempt("merge-tree", "--write-tree", target, "HEAD")
+    return "merged" if tried.ok and tried.out == Git(env, worktree).run("rev-parse", f"{target}^{{tree}}") else "open"
 
 
-def _targets(worktree: Path, feature: Feature) -> list[str]:
+def _targets(env: Environment, worktree: Path, feature: Feature) -> list[str]:
     """The base branch, both here and on the remote."""
-    refs = git.refs_of(worktree)
-    base = git.base_of(worktree, feature.intent.base if feature.intent else None, refs)
+    refs = Git(env, worktree).refs()
+    base = Git(env, worktree).base_of(feature.intent.base if feature.intent else None, refs)
     name = re.sub(r"^(refs/heads/|refs/remotes/)?(origin/)?", "", base)
     return [ref for ref in (f"refs/remotes/origin/{name}", f"refs/heads/{name}") if ref in refs]
 
 
-def _is_merged(feature: Feature) -> bool:
+def _is_merged(env: Environment, feature: Feature) -> bool:
     found = set()
     for worktree in _worktrees(feature):
-        states = {_state(worktree, feature, target) for target in _targets(worktree, feature)}
+        states = {_state(env, worktree, feature, target) for target in _targets(env, worktree, feature)}
         found.add(next((state for state in ("merged", "untouched") if state in states), "open"))
     return "merged" in found and "open" not in found
 
@@ -80,10 +83,13 @@ def _is_merged(feature: Feature) -> bool:
 def find(run: Run) -> list[Feature]:
     """Fetches each repo's origin first. A merged feature that has uncommitted work is left out, with a warning."""
     everyone = [feature for feature in features.everyone(run, home_settings.load(run)) if not feature.problem]
-    in_parallel(_fetch, {git.main_checkout(worktree) for feature in everyone for worktree in _worktrees(feature)})
+    in_parallel(
+        partial(_fetch, run.env),
+        {git.main_checkout(worktree) for feature in everyone for worktree in _worktrees(feature)},
+    )
     done = []
-    for feature, is_merged in zip(everyone, in_parallel(_is_merged, everyone), strict=True):
-        if is_merged and (work := losses.find(feature.workspace)):
+    for feature, is_merged in zip(everyone, in_parallel(partial(_is_merged, run.env), everyone), strict=True):
+        if is_merged and (work := losses.find(run.env, feature.workspace)):
             run.warn(f"{feature.name} is merged, but is left out: {work[0]}.")
         elif is_merged:
             done.append(feature)

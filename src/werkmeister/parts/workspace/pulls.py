@@ -13,6 +13,7 @@ from werkmeister.base.commands import TimedOutError
 from werkmeister.base.errors import InputError, RefusedError, UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
+from werkmeister.drivers.git import Git
 from werkmeister.model.intent import Intent
 from werkmeister.parts.workspace import losses
 from werkmeister.sources.checkouts import Checkout
@@ -39,11 +40,11 @@ def followed_ref(intent: Intent) -> str:
 
 
 def _commit(checkout: Checkout, ref: str) -> str:
-    return git.attempt(checkout.source, "rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}").out.strip()
+    return checkout.repo.attempt("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}").out.strip()
 
 
 def _remotes(checkout: Checkout) -> list[str]:
-    return git.run(checkout.source, "remote").split() if checkout.source.exists() else []
+    return checkout.repo.run("remote").split() if checkout.source.exists() else []
 
 
 def _on_remote(checkout: Checkout, number: int) -> tuple[str, str, str] | None:
@@ -52,7 +53,7 @@ def _on_remote(checkout: Checkout, number: int) -> tuple[str, str, str] | None:
     for remote in [name for name in ("upstream", "origin") if name in remotes][:1] or remotes[:1]:
         refs = [ref.format(number) for ref in _REFS]
         try:
-            answer = git.attempt(checkout.source, "ls-remote", remote, *refs, timeout=ASK_TIMEOUT)
+            answer = checkout.repo.attempt("ls-remote", remote, *refs, timeout=ASK_TIMEOUT)
             problem = "" if answer.ok else answer.complaint.splitlines()[0]
         except TimedOutError as error:
             problem = str(error)
@@ -81,40 +82,38 @@ def _find(repos: list[Checkout], number: int) -> tuple[Checkout, str]:
     checkout, (remote, ref, commit) = found[0]
     if not _commit(checkout, commit):
         # Objects only: no ref of the repo changes until the pull request is approved.
-        git.run(checkout.source, *git.FETCH, remote, ref, timeout=FETCH_TIMEOUT)
+        checkout.repo.run(*git.FETCH, remote, ref, timeout=FETCH_TIMEOUT)
     return checkout, commit
 
 
 def _local_work(checkout: Checkout, branch_at: str, commit: str) -> str | None:
     is_ours = branch_at == _commit(checkout, followed_ref(checkout.intent))
-    if not is_ours and not git.attempt(checkout.source, "merge-base", "--is-ancestor", branch_at, commit).ok:
+    if not is_ours and not checkout.repo.attempt("merge-base", "--is-ancestor", branch_at, commit).ok:
         return "commits of your own"
     if not checkout.has_files:
         return None
-    if git.branch(checkout.root) != checkout.intent.feature:
+    if Git(checkout.env, checkout.root).branch() != checkout.intent.feature:
         return "another branch checked out"
-    return next(iter(losses.in_worktree(checkout.root)), None)
+    return next(iter(losses.in_worktree(checkout.env, checkout.root)), None)
 
 
 def _how_to_run(checkout: Checkout, since: str, commit: str) -> set[str]:
     """The changed files that decide what is run. A Compose file can include one of any name."""
-    changed = git.paths(checkout.source, "diff", "-z", "--name-only", "--no-renames", since, commit)
-    composing = git.attempt(
-        checkout.source, "grep", "-z", "-l", "-E", r"^[\"']?(services|include)[\"']? *:", commit
-    ).out
+    changed = checkout.repo.paths("diff", "-z", "--name-only", "--no-renames", since, commit)
+    composing = checkout.repo.attempt("grep", "-z", "-l", "-E", r"^[\"']?(services|include)[\"']? *:", commit).out
     return {name for name in changed if _SAYS_HOW_TO_RUN.search(name) or f"{commit}:{name}" in composing.split("\0")}
 
 
 def _require_approval(checkout: Checkout, running: str, commit: str, approval: object) -> None:
-    base = git.base_of(checkout.source, checkout.intent.base, git.refs_of(checkout.source))
-    fork = git.attempt(checkout.source, "merge-base", base, commit).out.strip() or base
+    base = checkout.repo.base_of(checkout.intent.base, checkout.repo.refs())
+    fork = checkout.repo.attempt("merge-base", base, commit).out.strip() or base
     names = _how_to_run(checkout, fork, commit)
     if running:
         names &= _how_to_run(checkout, running, commit)
     if not names:
         return
     plainly = ("--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--no-renames")
-    change = git.run(checkout.source, *plainly, running or fork, commit, "--", *sorted(names))
+    change = checkout.repo.run(*plainly, running or fork, commit, "--", *sorted(names))
     token = files.digest(change)[:12]
     if str(approval) == token or str(approval).lower() in ("true", "yes"):
         return
@@ -161,7 +160,7 @@ def follow(run: Run, checkout: Checkout) -> None:
     with run.lock_repo(checkout.source):
         if not checkout.has_files:
             git.forget_worktree(checkout.source, checkout.path)
-            git.run(checkout.source, "branch", "--quiet", "--force", "--no-track", checkout.intent.feature, commit)
+            checkout.repo.run("branch", "--quiet", "--force", "--no-track", checkout.intent.feature, commit)
         elif _commit(checkout, f"refs/heads/{checkout.intent.feature}") != commit:
-            git.run(checkout.root, "reset", "--quiet", "--keep", "--recurse-submodules", commit)
-        git.run(checkout.source, "update-ref", followed_ref(checkout.intent), commit)
+            Git(run.env, checkout.root).run("reset", "--quiet", "--keep", "--recurse-submodules", commit)
+        checkout.repo.run("update-ref", followed_ref(checkout.intent), commit)

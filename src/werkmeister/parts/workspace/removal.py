@@ -9,10 +9,12 @@ from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.documents import loading
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import attempting
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
 from werkmeister.drivers.containers import ownership
+from werkmeister.drivers.git import Git
 from werkmeister.model import intent as intents
 from werkmeister.model.feature import Feature
 from werkmeister.model.places import FOLDERS
@@ -24,9 +26,9 @@ from werkmeister.records.intent_file import path_in
 from werkmeister.sources.checkouts import Checkout
 
 
-def _archive_edited_copies(worktree: Path, source: Path, feature: Feature, kept: Path) -> None:
+def _archive_edited_copies(env: Environment, worktree: Path, source: Path, feature: Feature, kept: Path) -> None:
     """Ignored files that were copied in are in no commit, so one that differs from its original is kept."""
-    checkout = Checkout(worktree.name, source, worktree, feature.intent or intents.Intent(feature.name))
+    checkout = Checkout(env, worktree.name, source, worktree, feature.intent or intents.Intent(feature.name))
     patterns = [ignored_files.list_of(worktree), *(root / ".worktreeinclude" for root in (worktree, source))]
     excludes = [
         "--exclude=.env",
@@ -35,8 +37,8 @@ def _archive_edited_copies(worktree: Path, source: Path, feature: Feature, kept:
     ]
     if not checkout.has_files:
         return
-    listed = git.paths(worktree, "ls-files", "-z", "--others", "--ignored", *excludes)
-    for name in worktrees.ignored_in(worktree, [name for name in listed if "node_modules/" not in name]):
+    listed = Git(env, worktree).paths("ls-files", "-z", "--others", "--ignored", *excludes)
+    for name in worktrees.ignored_in(env, worktree, [name for name in listed if "node_modules/" not in name]):
         if files.file_digest(worktree / name) != files.file_digest(source / name):
             archive.move(kept, worktree / name, feature.workspace)
 
@@ -64,15 +66,15 @@ def _delete(run: Run, feature: Feature) -> Path | None:
     trash = workspace / FOLDERS[0] / "trash"
     for worktree in losses.worktrees_in(workspace):
         source = git.main_checkout(worktree)
-        _archive_edited_copies(worktree, source, feature, kept)
+        _archive_edited_copies(run.env, worktree, source, feature, kept)
         # Moved in one step, since a half-deleted worktree would read as uncommitted work next time.
         trash.mkdir(parents=True, exist_ok=True)
         worktree.rename(trash / f"{worktree.name}-{os.urandom(4).hex()}")
         with run.lock_repo(source):
             worktrees.forget(source, worktree)
-    ownership.remove(trash, workspace / "compose.yml")
+    ownership.remove(run.env, trash, workspace / "compose.yml")
     _drop_drafts(workspace)
-    agent_files.drop(run.home, workspace, feature.intent)
+    agent_files.drop(run, workspace, feature.intent)
     _drop_generated(feature)
     intent_file = path_in(workspace) if not feature.problem else None
     loading.forget(run.home, intent_file or workspace)
@@ -97,12 +99,12 @@ def converge(run: Run, feature: Feature, *, force: bool = False) -> dict[str, An
         # A run may have been killed between deleting the record and its folder.
         if (folder := run.home.feature(feature.slug)).is_dir() and not any(folder.iterdir()):
             with run.lock("feature", feature.slug), suppress(OSError):
-                if run.will(f"delete {folder}"):
+                if run.will(f"delete {folder}", path=folder):
                     folder.rmdir()
         return {"archive": None, "summary": []}
     with run.lock("feature", feature.slug):
         if exists and not force:
-            losses.refuse(feature)
+            losses.refuse(run.env, feature)
         if exists and run.will(f"delete the workspace {feature.workspace}"):
             with attempting(f"delete {feature.workspace}"):
                 kept = _delete(run, feature)

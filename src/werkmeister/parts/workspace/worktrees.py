@@ -10,9 +10,11 @@ from pathlib import Path
 from werkmeister.base import files
 from werkmeister.base.clock import wait_until
 from werkmeister.base.commands import TimedOutError, is_running
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, WerkmeisterError, attempting
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
+from werkmeister.drivers.git import Git
 from werkmeister.records import archive
 from werkmeister.sources import demo
 from werkmeister.sources.checkouts import LOCK_REASON, Checkout
@@ -33,7 +35,7 @@ def check(run: Run, checkout: Checkout) -> None:
         return
     if checkout.start.kind != "existing":
         return
-    for path, branch in git.checked_out(checkout.source).items():
+    for path, branch in checkout.repo.checked_out().items():
         if branch == checkout.intent.feature and path != checkout.path.resolve():
             fix = "Switch that checkout to another branch" if path.exists() else "Run git worktree prune in the repo"
             raise InputError(
@@ -45,11 +47,11 @@ def check(run: Run, checkout: Checkout) -> None:
 def _fetch_branch(run: Run, checkout: Checkout) -> None:
     """A colleague may have pushed this branch since the last fetch. Being offline must not stop the work."""
     branch = checkout.intent.feature
-    if "origin" not in git.run(checkout.source, "remote").split():
+    if "origin" not in checkout.repo.run("remote").split():
         return
     refspec = f"+refs/heads/{branch}:refs/remotes/origin/{branch}"
     try:
-        fetched = git.attempt(checkout.source, *git.FETCH, "origin", refspec, timeout=FETCH_TIMEOUT)
+        fetched = checkout.repo.attempt(*git.FETCH, "origin", refspec, timeout=FETCH_TIMEOUT)
         problem = "" if fetched.ok or "find remote ref" in fetched.err else fetched.complaint.splitlines()[0]
     except TimedOutError as error:
         problem = str(error)
@@ -106,23 +108,23 @@ def _add(run: Run, checkout: Checkout) -> None:
     # Beside a pull request, the other repos stay at their base.
     if (
         not checkout.intent.pr
-        and not git.attempt(checkout.source, "show-ref", "--quiet", "--verify", f"refs/heads/{branch}").ok
+        and not checkout.repo.attempt("show-ref", "--quiet", "--verify", f"refs/heads/{branch}").ok
     ):
         _fetch_branch(run, checkout)
-    start = git.start_of(checkout.source, branch, checkout.intent.base)
+    start = checkout.repo.start_of(branch, checkout.intent.base)
     new_branch = {"existing": (), "remote": ("--track", "-b", branch), "new": ("--no-track", "-b", branch)}[start.kind]
-    git.run(checkout.source, "worktree", "add", "--quiet", *new_branch, path, start.ref if new_branch else branch)
+    checkout.repo.run("worktree", "add", "--quiet", *new_branch, path, start.ref if new_branch else branch)
 
 
-def _add_submodules(path: Path) -> None:
+def _add_submodules(env: Environment, path: Path) -> None:
     if not (path / ".gitmodules").exists():
         return
-    entries = (entry.split("\t", 1) for entry in git.paths(path, "ls-files", "--stage", "-z"))
+    entries = (entry.split("\t", 1) for entry in Git(env, path).paths("ls-files", "--stage", "-z"))
     submodules = [name for facts, name in entries if facts.startswith("160000")]
     if missing := [name for name in submodules if not git.admin_folder(path / name)]:
-        git.run(path, "submodule", "update", "--init", "--recursive", "--", *missing, timeout=_SUBMODULE_TIMEOUT)
+        Git(env, path).run("submodule", "update", "--init", "--recursive", "--", *missing, timeout=_SUBMODULE_TIMEOUT)
     # Git links them by relative paths, which lead nowhere from a container's /app.
-    for folder in git.run(path, "submodule", "foreach", "--quiet", "--recursive", "pwd").splitlines():
+    for folder in Git(env, path).run("submodule", "foreach", "--quiet", "--recursive", "pwd").splitlines():
         if (admin := git.admin_folder(Path(folder))) and (Path(folder) / ".git").is_file():
             files.write_text(Path(folder, ".git"), f"gitdir: {admin}\n")
 
@@ -133,16 +135,16 @@ def included(checkout: Checkout) -> list[str]:
     patterns = [f"--exclude-from={path}" for path in lists if path.is_file()]
     if not patterns or not git.admin_folder(checkout.source):
         return []
-    listed = git.paths(checkout.source, "ls-files", "-z", "--others", "--ignored", *patterns)
-    return ignored_in(checkout.path, listed)
+    listed = checkout.repo.paths("ls-files", "-z", "--others", "--ignored", *patterns)
+    return ignored_in(checkout.env, checkout.path, listed)
 
 
-def ignored_in(worktree: Path, names: list[str]) -> list[str]:
+def ignored_in(env: Environment, worktree: Path, names: list[str]) -> list[str]:
     """Those of the names that git ignores there, so that copying them in leaves the worktree clean."""
     found: list[str] = []
     for first in range(0, len(names), 500):
         arguments = ("-c", "core.quotePath=false", "check-ignore", "--", *names[first : first + 500])
-        found += git.attempt(worktree, *arguments).out.splitlines()
+        found += Git(env, worktree).attempt(*arguments).out.splitlines()
     return found
 
 
@@ -158,7 +160,14 @@ def copy_in(checkout: Checkout, names: list[str]) -> None:
                 shutil.move(draft, target)
 
 
-def make(run: Run, checkout: Checkout) -> None:
+def _is_as_foreseen(checkout: Checkout, copied: list[str]) -> bool:
+    """A fetch may have brought the branch or moved it, and submodules and copies could not be read from git."""
+    is_fetched = Git(checkout.env, checkout.path).attempt("rev-parse", "--verify", "--quiet", "@{upstream}").ok
+    return not (is_fetched or copied or (checkout.path / ".gitmodules").exists())
+
+
+def make(run: Run, checkout: Checkout) -> bool:
+    """True if it holds just the files that were read from git before it was there."""
     with run.lock_repo(checkout.source):
         if demo.is_pending(run, checkout.source):
             demo.create(run, checkout.source)
@@ -166,10 +175,11 @@ def make(run: Run, checkout: Checkout) -> None:
             with attempting(f"link {checkout.path}"):
                 checkout.path.unlink(missing_ok=True)
                 checkout.path.symlink_to(checkout.adopted or checkout.source)
-            return
+            return False
         if not checkout.has_files:
             _add_despite_a_killed_run(run, checkout)
-        _add_submodules(checkout.path)
-        copy_in(checkout, included(checkout))
+        _add_submodules(run.env, checkout.path)
+        copy_in(checkout, copied := included(checkout))
         if checkout.lock is None:
-            git.run(checkout.source, "worktree", "lock", "--reason", LOCK_REASON, checkout.path)
+            checkout.repo.run("worktree", "lock", "--reason", LOCK_REASON, checkout.path)
+    return _is_as_foreseen(checkout, copied)

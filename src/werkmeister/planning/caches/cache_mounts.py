@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError
 from werkmeister.base.home import Home
 from werkmeister.drivers.containers import docker
@@ -40,33 +41,33 @@ def managers_of(unit: Unit) -> list[str]:
     return [name for name in managers.PROVIDED if installs.variable(name) in unit.environment]
 
 
-def _volume(home: Home, key: str) -> str:
+def _volume(env: Environment, home: Home, key: str) -> str:
     name, older = volume_name(home.prefix, key), volume_name("sandbox", key)
     if home.prefix == "werkmeister":
         with suppress(UnavailableError):
-            daemon = docker.connect()
+            daemon = docker.connect(env)
             if daemon.get(f"/volumes/{name}") is None and daemon.get(f"/volumes/{older}") is not None:
                 return older
     return name
 
 
-def _store(home: Home, cache: Cache, unit: Unit, own_user: str | None) -> Store:
+def _store(env: Environment, home: Home, cache: Cache, unit: Unit, own_user: str | None) -> Store:
     if unit.runtime == "process":
-        return cache_stores.folder_for(home, cache)
+        return cache_stores.folder_for(env, home, cache)
     image, user = unit.container.get("image"), unit.container.get("user")
     if cache.host:
-        return replace(cache_stores.folder_for(home, cache), image=image, user=user)
+        return replace(cache_stores.folder_for(env, home, cache), image=image, user=user)
     # What one user writes into a cache, another cannot replace. So each named user has a volume of its own.
     key = "-".join([cache.volume or cache.name, *([f"as-{own_user}"] if own_user else [])])
-    return Store(cache, "volume", _volume(home, key), image, user)
+    return Store(cache, "volume", _volume(env, home, key), image, user)
 
 
-def uses(home: Home, sandbox: Sandbox, stack: Stack) -> Iterator[Use]:
+def uses(env: Environment, home: Home, sandbox: Sandbox, stack: Stack) -> Iterator[Use]:
     caches = catalog.of(sandbox.registry)
     for service in sandbox.selection.everything.values():
         unit = stack.units[service.name]
         for cache in (caches[name] for name in service.caches or ()):
-            store = _store(home, cache, unit, service.user)
+            store = _store(env, home, cache, unit, service.user)
             mounts = unit.container.get("volumes", ())
             # A mount of the service's own at that path wins.
             if all(each["source"] == store.location for each in mounts if each["target"] == cache.path):
@@ -123,9 +124,9 @@ def _with_programs(unit: Unit) -> Unit:
     return unit
 
 
-def attach(home: Home, sandbox: Sandbox, stack: Stack) -> Stack:
+def attach(env: Environment, home: Home, sandbox: Sandbox, stack: Stack) -> Stack:
     units, volumes, folders = dict(stack.units), dict(stack.shared_volumes), list(stack.folders)
-    for use in uses(home, sandbox, stack):
+    for use in uses(env, home, sandbox, stack):
         unit, store, path = units[use.unit.name], use.store, use.store.cache.path
         unit = replace(unit, environment={**unit.environment, **_variables(home, stack, unit, store)})
         if store.kind == "volume":

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from werkmeister.base.document import Document
 from werkmeister.base.documents import formats
-from werkmeister.base.documents.document import Document
 from werkmeister.base.errors import InputError
 from werkmeister.base.runs import Run
 from werkmeister.model import compose_kinds, rails

@@ -26,7 +26,6 @@ from werkmeister.sources.compose.scanning import Scan
 _TIMEOUT = 120
 _LOG_LINE = re.compile(r'^(?:time="[^"]*" level=warning msg="|WARN\[\d+\] )(.*?)"?\s*$', re.MULTILINE)
 _UNSET = re.compile(r'The \\?"(\w+)\\?" variable is not set')
-_latest: dict[Path, Mapping[str, Any]] = {}
 
 
 def record_path(home: Home, checkout: Checkout) -> Path:
@@ -37,9 +36,9 @@ def _environ(run: Run, checkout: Checkout) -> dict[str, str]:
     """The caller's, but for what `werkmeister env` put there: a feature's DB_PORT is not the file's ${DB_PORT}."""
     exported: Mapping[str, str] = {}
     with suppress(WerkmeisterError):
-        if (slug := os.environ.get("WERKMEISTER_SLUG")) and (stack := stack_records.stack(run.home, slug)):
+        if (slug := run.env.get("WERKMEISTER_SLUG")) and (stack := stack_records.stack(run.home, slug)):
             exported = stack.variables
-    own = {key: value for key, value in os.environ.items() if exported.get(key) != value}
+    own = {key: value for key, value in run.env.variables.items() if exported.get(key) != value}
     return {
         **{key: value for key, value in own.items() if not key.startswith("COMPOSE_") and key != "_"},
         **{key: value for key, value in checkout.intent.env_vars.items() if "{" not in value},
@@ -60,7 +59,7 @@ def _program(run: Run, scratch: Path) -> list[str]:
         return found
     if not run.check:
         return finder.ensure(run, finder.COMPOSE)
-    conda.install(scratch, [f"{finder.COMPOSE.package}>=2"], finder.COMPOSE.title)
+    conda.install(run.env, scratch, [f"{finder.COMPOSE.package}>=2"], finder.COMPOSE.title)
     return [str(scratch / "bin" / finder.COMPOSE.executable)]
 
 
@@ -94,7 +93,7 @@ def _ask(run: Run, scan: Scan, options: Sequence[str]) -> dict[str, Any]:
         stage = os.path.realpath(scratch) + "/files"
         root = _stage(scan, stage)
         argv = [*_program(run, Path(scratch, "compose")), "--ansi=never", *options, "config", "--format=json"]
-        finished = capture(Command(argv, root, {**scan.environ, "PWD": str(root)}), timeout=_TIMEOUT)
+        finished = capture(Command(argv, {**scan.environ, "PWD": str(root)}, root), timeout=_TIMEOUT)
     said = finished.err.replace(stage, "")
     if not finished.ok:
         raise _refusal(scan, said)
@@ -111,7 +110,7 @@ def read(run: Run, checkout: Checkout, named: Sequence[str], profiles: Sequence[
     """The record of these files, or of those that Compose finds by itself. None if there are none."""
     path, environ = record_path(run.home, checkout), _environ(run, checkout)
     options = [*(f"--file={name}" for name in named), *(f"--profile={name}" for name in profiles)]
-    for kept in (files.read_state_or_empty(path), _latest.get(path)):
+    for kept in (files.read_state_or_empty(path), run.memory.compose.get(path)):
         if (
             kept
             and _key(tree := Tree(checkout, kept["borrowed"], kept["dropped"]), environ, kept, options) == kept["key"]
@@ -123,5 +122,5 @@ def read(run: Run, checkout: Checkout, named: Sequence[str], profiles: Sequence[
         return None
     record: dict[str, Any] = {"files": list(map(str, tree.contents)), "variables": scan.variables}
     record |= {"key": _key(tree, environ, record, options), **tree.findings}
-    _latest[path] = {**record, "main": str(scan.main), "hidden": scan.hidden, **_ask(run, scan, options)}
-    return _latest[path]
+    run.memory.compose[path] = {**record, "main": str(scan.main), "hidden": scan.hidden, **_ask(run, scan, options)}
+    return run.memory.compose[path]

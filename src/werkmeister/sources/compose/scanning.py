@@ -80,7 +80,7 @@ class Scan:
             text = item.get("path") if isinstance(item, dict) else item
             if isinstance(text, str) and text:
                 text = interpolated(text, {**self.values, **self.environ})
-                yield Path(os.path.normpath(folder / os.path.expanduser(text)))
+                yield self.tree.checkout.env.absolute(text, folder)
 
     def _env(self, path: Path) -> dict[str, str]:
         self._env_texts[path] = self.tree.read(path) or b""

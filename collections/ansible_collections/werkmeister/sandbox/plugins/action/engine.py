@@ -13,7 +13,8 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from werkmeister.base import events
+from werkmeister.base import event_file
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, WerkmeisterError
 
 from ..module_utils.options import SHARED_OPTIONS
@@ -44,7 +45,6 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 """-e "task='two words'". A feature's name cannot have any."""
             )
         params = self.validate_argument_spec(_options(module))[1]
-        params["assets"] = layout.assets() | (params["assets"] or {})
         is_here = self._connection.transport == "local" and not self._connection.become
         if is_here and layout.has_package():
             # Several hosts can be this machine, and must not wait for one another.
@@ -79,5 +79,5 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             Display().warning(remark)
         host = (task_vars or {}).get("inventory_hostname")
         shared = {key: value for key, value in result.items() if key not in ("exception", "invocation")}
-        events.emit("result", module=module, host=host, result=shared)
+        event_file.append(Environment.of_process(), "result", module=module, host=host, result=shared)
         return result

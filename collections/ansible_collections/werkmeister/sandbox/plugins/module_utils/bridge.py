@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from werkmeister.base.documents import loading
-from werkmeister.base.errors import WerkmeisterError, attempting
+from werkmeister.base import event_file
+from werkmeister.base.environment import Environment
+from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.events import Kind
 from werkmeister.base.home import Home
-from werkmeister.base.runs import Run
+from werkmeister.base.runs import Memory, Run
+from werkmeister.lifecycle import runner
 
 from .options import SHARED_OPTIONS
 
@@ -26,15 +29,24 @@ def _diff(run: Run) -> list[dict[str, str]]:
 
 
 def perform(
-    work: Work, params: dict[str, Any], *, check: bool, diff: bool = False, asked: dict[str, str] | None = None
+    work: Work,
+    params: dict[str, Any],
+    env: Environment,
+    *,
+    check: bool,
+    diff: bool = False,
+    memory: Memory | None = None,
 ) -> dict[str, Any]:
+    def tell(kind: Kind, text: str) -> None:
+        if kind is Kind.STEP:
+            event_file.append(env, kind, message=text)
+
     run = None
     try:
-        home, assets = Home.find(params.get("home")), params.get("assets") or {}
-        run = Run(home, check=check, assets=assets, asked={} if asked is None else asked)
-        with attempting("finish"):
+        home, assets = Home.find(env, params.get("home")), params.get("assets") or {}
+        run = Run(home, env, check=check, assets=assets, memory=memory or Memory(), listener=tell)
+        with runner.finishing(run):
             result = dict(work(run, params))
-            loading.keep_parsed(run)
     except WerkmeisterError as error:
         result = {"failed": True, "msg": str(error), "error_kind": error.kind}
     changes = list(dict.fromkeys(change.summary for change in run.changes)) if run else []
@@ -46,7 +58,7 @@ def run_module(options: Mapping[str, Any], work: Work) -> None:
     from ansible.module_utils.basic import AnsibleModule
 
     module = AnsibleModule(argument_spec={**options, **SHARED_OPTIONS}, supports_check_mode=True)
-    result = perform(work, module.params, check=module.check_mode, diff=module._diff)
+    result = perform(work, module.params, Environment.of_process(), check=module.check_mode, diff=module._diff)
     result["invocation"] = {"module_args": {key: value for key, value in module.params.items() if key != "assets"}}
     if result.pop("failed", False):
         module.fail_json(**result)

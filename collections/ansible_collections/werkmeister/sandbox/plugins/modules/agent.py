@@ -78,7 +78,9 @@ summary:
 from typing import Any
 
 from werkmeister.base.runs import Run
-from werkmeister.parts.agent import adoption, agent_files
+from werkmeister.lifecycle import adoption, runner
+from werkmeister.lifecycle.request import Request, Verb
+from werkmeister.lifecycle.table import Part
 
 from ..module_utils.bridge import run_module
 
@@ -97,7 +99,7 @@ OPTIONS = {
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     if params["path"]:
         return adoption.converge(run, params["path"], params["feature"], params)
-    return agent_files.converge(run, params["feature"])
+    return runner.converge_part(run, Part.AGENT, Request(Verb.UP, params["feature"]))
 
 
 def main() -> None:

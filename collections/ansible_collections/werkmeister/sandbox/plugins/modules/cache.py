@@ -68,7 +68,10 @@ summary:
 from typing import Any
 
 from werkmeister.base.runs import Run
-from werkmeister.parts.caches import provision, pruning
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request
+from werkmeister.lifecycle.table import Part
+from werkmeister.parts.caches import pruning
 
 from ..module_utils.bridge import run_module
 
@@ -83,7 +86,7 @@ OPTIONS = {
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     if params["state"] == "present":
-        return provision.converge(run, params["feature"], start=params["start"])
+        return runner.converge_part(run, Part.CACHES, Request.from_options(params))
     return pruning.converge(run, params["name"], reset=params["state"] == "reset", force=params["force"])
 
 

@@ -77,6 +77,9 @@ urls:
 from typing import Any
 
 from werkmeister.base.runs import Run
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request
+from werkmeister.lifecycle.table import Part
 from werkmeister.parts.routes import proxy
 
 from ..module_utils.bridge import run_module
@@ -100,8 +103,9 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    present = params["state"] == "present"
-    return proxy.converge(run, params["feature"], params["routes"], present=present, start=params["start"])
+    if params["state"] == "present" and params["routes"] is not None:
+        return proxy.add_given(run, params["feature"], params["routes"], start=params["start"])
+    return runner.converge_part(run, Part.PROXY, Request.from_options(params))
 
 
 def main() -> None:

@@ -65,7 +65,8 @@ summary:
 from typing import Any
 
 from werkmeister.base.runs import Run
-from werkmeister.lifecycle import forward_states
+from werkmeister.lifecycle import cluster
+from werkmeister.lifecycle.request import Request
 
 from ..module_utils.bridge import run_module
 
@@ -78,9 +79,8 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    return forward_states.converge(
-        run, params["feature"], params["state"], start=params["start"], names=params["names"]
-    )
+    request = Request.from_options(params)
+    return cluster.converge_forwards(run, request, params["names"])
 
 
 def main() -> None:

@@ -54,7 +54,8 @@ summary:
 from typing import Any
 
 from werkmeister.base.runs import Run
-from werkmeister.parts import intercepts
+from werkmeister.lifecycle import cluster
+from werkmeister.lifecycle.request import Request
 
 from ..module_utils.bridge import run_module
 
@@ -66,7 +67,7 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    return intercepts.converge(run, params["feature"], params["services"], present=params["state"] == "present")
+    return cluster.converge_intercepts(run, Request.from_options(params))
 
 
 def main() -> None:

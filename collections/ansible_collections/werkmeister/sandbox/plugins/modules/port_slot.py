@@ -55,10 +55,10 @@ last_port:
 
 from typing import Any
 
-from werkmeister.base import settings
 from werkmeister.base.runs import Run
-from werkmeister.parts import port_slot
-from werkmeister.records import features
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request
+from werkmeister.lifecycle.table import Part
 
 from ..module_utils.bridge import run_module
 
@@ -69,9 +69,7 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    loaded = settings.load(run)
-    feature = features.locate(run, loaded, params["feature"])
-    return port_slot.converge(run, loaded, feature, present=params["state"] == "present")
+    return runner.converge_part(run, Part.PORT_SLOT, Request.from_options(params))
 
 
 def main() -> None:

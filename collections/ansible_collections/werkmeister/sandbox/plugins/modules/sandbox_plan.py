@@ -85,7 +85,8 @@ summary:
 from typing import Any
 
 from werkmeister.base.runs import Run
-from werkmeister.lifecycle import plan
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request
 
 from ..module_utils.bridge import run_module
 
@@ -114,7 +115,8 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    return plan.make(run, params)
+    outcome = runner.preview(run, Request.from_options(params, with_choices=True))
+    return {**outcome.values, "summary": outcome.summary, "steps": outcome.steps, "differences": outcome.differences}
 
 
 def main() -> None:

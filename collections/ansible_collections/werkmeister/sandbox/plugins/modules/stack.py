@@ -79,8 +79,9 @@ summary:
 from typing import Any
 
 from werkmeister.base.runs import Run
-from werkmeister.lifecycle import stack_states
-from werkmeister.parts.stack import pausing
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request
+from werkmeister.lifecycle.table import Part
 
 from ..module_utils.bridge import run_module
 
@@ -96,14 +97,7 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    feature, state = params["feature"], params["state"]
-    if state in ("present", "restarted"):
-        restart = params["services"] if state == "restarted" else None
-        return stack_states.present(run, feature, start=params["start"], restart=restart, data_from=params["data_from"])
-    if state == "paused":
-        return pausing.pause(run, feature)
-    forget = state == "absent"
-    return stack_states.stopped(run, feature, volumes=params["remove_volumes"], forget=forget, force=params["force"])
+    return runner.converge_part(run, Part.STACK, Request.from_options(params))
 
 
 def main() -> None:

@@ -63,10 +63,10 @@ archive:
 
 from typing import Any
 
-from werkmeister.base import settings
 from werkmeister.base.runs import Run
-from werkmeister.parts.workspace import creation, removal
-from werkmeister.records import features
+from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.request import Request
+from werkmeister.lifecycle.table import Part
 
 from ..module_utils.bridge import run_module
 
@@ -92,10 +92,7 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
-    if params["state"] == "present":
-        return creation.converge(run, params["feature"], params)
-    feature = features.locate(run, settings.load(run), params["feature"])
-    return removal.converge(run, feature, force=params["force"])
+    return runner.converge_part(run, Part.WORKSPACE, Request.from_options(params, with_choices=True))
 
 
 def main() -> None:

@@ -13,7 +13,8 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from werkmeister.base import events
+from werkmeister.base import event_file
+from werkmeister.base.environment import Environment as ProcessEnvironment
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.release import __version__
 
@@ -85,7 +86,7 @@ def prepare(action: Any, task_vars: dict[str, Any], home: str | None, *, is_here
     pythons = [*([str(named)] if named and not str(named).startswith("auto") else []), *_PYTHONS]
     reply = _preflight(action, pythons, request)
     if "needs" in reply:
-        events.progress("install Werkmeister")
+        event_file.append(ProcessEnvironment.of_process(), "progress", message="install Werkmeister")
         shell = action._connection._shell
         folder = shell.tmpdir or action._make_tmp_path()
         sent = {name: shell.join_path(folder, f"{name}.zip") for name in reply["needs"]}

@@ -10,17 +10,9 @@ COLLECTIONS_ROOT = COLLECTION.parents[2]
 CONTENT = COLLECTION if (COLLECTION / "playbooks").is_dir() else COLLECTIONS_ROOT.parent
 """The folder that holds playbooks/, roles/ and examples/."""
 
-_ASSETS = ("roles/*/templates/**/*", "examples/demo/**/*")
-
 
 def is_content(path: Path) -> bool:
     return path.is_file() and "__pycache__" not in path.parts and path.name != ".DS_Store"
-
-
-def assets() -> dict[str, str]:
-    """The text that the engine needs. It gets it as an option, since Ansible ships only Python to a host."""
-    paths = sorted(path for pattern in _ASSETS for path in CONTENT.glob(pattern) if is_content(path))
-    return {path.relative_to(CONTENT).as_posix(): path.read_text(encoding="utf-8") for path in paths}
 
 
 def carried_wheel() -> Path | None:

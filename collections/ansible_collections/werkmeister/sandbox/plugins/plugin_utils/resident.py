@@ -14,28 +14,31 @@ import signal
 import socket
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from werkmeister.base.environment import Environment
+from werkmeister.base.runs import Memory
+
 _MODULES = f"{__package__.rpartition('.')[0]}.modules"
-_asked: dict[str, str] = {}
+_memory = Memory()
 """What secret commands told the plan, kept for the stack, so that a password manager prompts once."""
 
 
 def _perform(request: dict[str, Any]) -> dict[str, Any]:
     from ..module_utils import bridge
 
-    os.environ.clear()
-    os.environ.update(request["env"])
-    os.chdir(request["cwd"])
+    env = Environment(request["env"], Path(request["cwd"]))
     if request["module"] == "sandbox_plan":
-        _asked.clear()
+        _memory.secrets.clear()
     try:
         work = importlib.import_module(f"{_MODULES}.{request['module']}").work
-        return bridge.perform(work, request["params"], check=request["check"], diff=request["diff"], asked=_asked)
+        return bridge.perform(
+            work, request["params"], env, check=request["check"], diff=request["diff"], memory=_memory
+        )
     finally:
         if request["module"] == "stack":
-            _asked.clear()
-        os.chdir("/")
+            _memory.secrets.clear()
 
 
 def _answer(request: dict[str, Any]) -> dict[str, Any]:

@@ -15,11 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from werkmeister.base import settings as home_settings
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
-from werkmeister.base.home import absolute
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.drivers import git
+from werkmeister.drivers.git import Git
+from werkmeister.lifecycle.plan import Plan
+from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.model import intent as intents
 from werkmeister.model import places
 from werkmeister.model.feature import Feature
@@ -37,7 +40,7 @@ def _survey(run: Run, settings: Settings, folder: Path) -> tuple[Path | None, li
         raise InputError(f"{folder} is not a folder. Name the one that holds the worktrees.")
     if around := features.around(run, folder):
         folder = around.workspace
-    account, top = Path.home().resolve(), git.top(folder)
+    account, top = run.env.account.resolve(), git.top(folder)
     for shared in (account, run.home.path, settings.repos_root.resolve(), settings.workspaces_root.resolve()):
         if shared.is_relative_to(folder.resolve()):
             raise InputError(f"{folder} is for more than one feature. Name the folder of one feature's worktrees.")
@@ -48,8 +51,8 @@ def _survey(run: Run, settings: Settings, folder: Path) -> tuple[Path | None, li
     return None, inside or [top]
 
 
-def _name(root: Path | None, repos: list[Path]) -> str:
-    return next(filter(None, map(git.branch, repos)), (root or repos[0]).name)
+def _name(env: Environment, root: Path | None, repos: list[Path]) -> str:
+    return next(filter(None, (Git(env, repo).branch() for repo in repos)), (root or repos[0]).name)
 
 
 def _link(run: Run, feature: Feature, links: Mapping[Path, Path]) -> None:
@@ -85,7 +88,7 @@ def _adopt(run: Run, folder: Path, name: object, given: Mapping[str, Any]) -> di
     settings = home_settings.load(run)
     root, repos = _survey(run, settings, folder)
     written = intent_file.read(run, root) if root else None
-    feature = features.locate(run, settings, name or (written.feature if written else _name(root, repos)))
+    feature = features.locate(run, settings, name or (written.feature if written else _name(run.env, root, repos)))
     if written and written.feature != feature.name:
         raise InputError(
             f'{root} is the workspace of "{written.feature}", not of "{feature.name}". Leave the name out.'
@@ -93,7 +96,7 @@ def _adopt(run: Run, folder: Path, name: object, given: Mapping[str, Any]) -> di
     if feature.problem:
         raise InputError(feature.problem)
     sources = _sources(repos)
-    intent = intents.updated(written or feature.intent or Intent(feature.name), given)
+    intent = intents.updated(run.env, written or feature.intent or Intent(feature.name), given)
     is_ordinary = bool(root and root.resolve() == feature.workspace.resolve())
     if not (is_ordinary and intent.repos):
         intent = replace(intent, repos=[_entry(settings, repo) for repo in repos])
@@ -111,7 +114,8 @@ def _adopt(run: Run, folder: Path, name: object, given: Mapping[str, Any]) -> di
     intent_file.write(run, roots[0], intent)
     subject = agent_files.Subject(roots[0], intent, own)
     if feature.intent and (repos or is_ordinary) and feature.slug in slot_ledger.recorded(run.home):
-        subject = agent_files.current(run, feature.name)
+        plan = Plan(run.preview(), Request(Verb.UP, feature.name))
+        subject = agent_files.subject_of(plan.sandbox, plan.stack)
     for each in roots:
         agent_files.apply(run, replace(subject, root=each, intent=intent))
     word = shlex.quote(feature.name)
@@ -122,6 +126,6 @@ def _adopt(run: Run, folder: Path, name: object, given: Mapping[str, Any]) -> di
 
 
 def converge(run: Run, folder: str, name: object, given: Mapping[str, Any]) -> dict[str, Any]:
-    found = _adopt(run.preview(), absolute(folder), name, given)
+    found = _adopt(run.preview(), run.env.absolute(folder), name, given)
     with run.lock("feature", features.locate(run, home_settings.load(run), found["feature"]).slug):
-        return _adopt(run, absolute(folder), name, given)
+        return _adopt(run, run.env.absolute(folder), name, given)

@@ -1,0 +1,155 @@
+"""What each part does with a plan. A step looks, compares and applies, and returns the values of the part's module."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from werkmeister.base import names
+from werkmeister.base.runs import Run
+from werkmeister.lifecycle.plan import Plan
+from werkmeister.lifecycle.request import Verb
+from werkmeister.model.stack import Stack
+from werkmeister.parts import intercepts, port_slot, registry_file
+from werkmeister.parts.agent import agent_files
+from werkmeister.parts.caches import provision, sizes
+from werkmeister.parts.data import recovery, seeding
+from werkmeister.parts.forwards import leases
+from werkmeister.parts.routes import proxy, proxy_port
+from werkmeister.parts.stack import pausing, starting, summary, teardown
+from werkmeister.parts.stack.live import LiveStack
+from werkmeister.parts.workspace import creation, losses, removal
+from werkmeister.planning import needed_forwards, route_table
+from werkmeister.records import features, slot_ledger, stack_records
+from werkmeister.sources import secret_commands
+
+Values = dict[str, Any]
+Step = Callable[[Run, Plan], Values]
+
+
+def write_registry(run: Run, plan: Plan) -> Values:
+    with run.lock("registry"):
+        registry_file.write(run, plan.settings, plan.sandbox.sources)
+    return {}
+
+
+def make_workspace(run: Run, plan: Plan) -> Values:
+    name = plan.feature.name
+    creation.check(run, plan.sandbox)
+    # Names that want the same slug wait for one another here, so the second sees that it is taken.
+    with run.lock("feature", names.slugs(name)[0]):
+        if not run.check and features.locate(run, plan.settings, name) != plan.feature:
+            plan.revise(source_too=True)
+        sandbox, feature = plan.sandbox, plan.feature
+        with run.lock("feature", feature.slug):
+            if not creation.apply(run, sandbox):
+                plan.follow_workspace()
+    repos = {name: str(checkout.root) for name, checkout in sandbox.checkouts.items()}
+    return {"feature": feature.name, "slug": feature.slug, "path": str(feature.workspace), "repos": repos}
+
+
+def remove_workspace(run: Run, plan: Plan) -> Values:
+    return removal.converge(run, plan.feature, force=plan.request.force)
+
+
+def reserve_slot(run: Run, plan: Plan) -> Values:
+    slot = port_slot.reserve(run, plan.settings, plan.feature)
+    if plan.has_stack and plan.inputs.slot != slot:
+        plan.revise()
+    block = plan.settings.slots.ports(slot)
+    return {"slug": plan.feature.slug, "slot": slot, "first_port": block[0], "last_port": block[-1]}
+
+
+def release_slot(run: Run, plan: Plan) -> Values:
+    port_slot.release(run, plan.feature)
+    return {"slug": plan.feature.slug, "slot": None, "first_port": None, "last_port": None}
+
+
+def provide_caches(run: Run, plan: Plan) -> Values:
+    used = provision.apply(run, plan.sandbox, plan.runnable_stack(), start=plan.request.start)
+    return {"caches": [{"name": store.cache.name, "kind": store.kind, "location": store.location} for store in used]}
+
+
+def hold_forwards(run: Run, plan: Plan) -> Values:
+    if plan.request.start:
+        leases.hold(run, plan.feature.slug, needed_forwards.of(plan.sandbox))
+    return {}
+
+
+def release_forwards(run: Run, plan: Plan) -> Values:
+    leases.release(run, plan.feature.slug)
+    return {}
+
+
+def end_intercepts(run: Run, plan: Plan) -> Values:
+    intercepts.end(run, plan.feature.slug)
+    return {}
+
+
+def add_routes(run: Run, plan: Plan) -> Values:
+    routes = proxy.planned(plan.sandbox, plan.stack)
+    port = proxy.add(run, plan.settings, routes, start=plan.request.start)
+    if port != plan.inputs.http_port:
+        plan.revise()
+    return {"port": port, "urls": route_table.urls(routes, plan.settings, port)}
+
+
+def drop_routes(run: Run, plan: Plan) -> Values:
+    proxy.drop(run, plan.settings, plan.feature.slug)
+    return {"port": proxy_port.kept(run.home), "urls": {}}
+
+
+def write_agent_files(run: Run, plan: Plan) -> Values:
+    """A workspace that holds no slot has no stack to tell of."""
+    feature = plan.sandbox.feature
+    has_stack = plan.has_stack or feature.slug in slot_ledger.recorded(run.home)
+    subject = agent_files.subject_of(plan.sandbox, plan.stack if has_stack else None)
+    with run.lock("feature", feature.slug):
+        agent_files.apply(run, subject)
+    return {"workspace": str(feature.workspace)}
+
+
+def _to_restart(run: Run, plan: Plan) -> list[str]:
+    """A restart also asks for each secret anew."""
+    if plan.request.verb is not Verb.RESTART:
+        return []
+    stack = plan.stack
+    units = [LiveStack(run, stack).unit(name) for name in plan.request.services] or stack.services
+    run.delete(secret_commands.kept_path(run.home, stack.slug))
+    return [unit.name for unit in units]
+
+
+def start_stack(run: Run, plan: Plan) -> Values:
+    def plan_again() -> Stack:
+        plan.revise()
+        return plan.stack
+
+    stack, start, restart = plan.runnable_stack(), plan.request.start, _to_restart(run, plan)
+    on_ipv6 = stack_records.facts(run.home, stack.slug).on_ipv6
+    seeding.apply(run, plan.sandbox, stack, plan.request.data_from)
+    with run.lock("feature", stack.slug):
+        run.warn(*recovery.finish(run, stack.slug, bring_back=not start))
+        live = starting.apply(run, plan.sandbox, stack, start=start, restart=restart, plan_again=plan_again)
+        if start:
+            sizes.refresh(run, live.stack, filled=bool(live.ran_setups))
+    has_moved = live.facts.on_ipv6 != on_ipv6
+    if has_moved and not run.check and proxy.record_path(run.home, stack.slug).exists():
+        add_routes(run, plan)
+    values = summary.of(live.stack, live.done, started=start)
+    return {**values, "summary": values["summary"] + needed_forwards.remarks(plan.sandbox), "moved": has_moved}
+
+
+def pause_stack(run: Run, plan: Plan) -> Values:
+    return pausing.pause(run, plan.request.feature)
+
+
+def stop_stack(run: Run, plan: Plan) -> Values:
+    teardown.stop(run, plan.feature, volumes=plan.request.remove_volumes)
+    return {"feature": plan.feature.name, "slug": plan.feature.slug}
+
+
+def remove_stack(run: Run, plan: Plan) -> Values:
+    if plan.feature.intent and not plan.request.force:
+        losses.refuse(run.env, plan.feature)
+    teardown.stop(run, plan.feature, volumes=True, forget=True)
+    return {"feature": plan.feature.name, "slug": plan.feature.slug}
