@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.caches.test_installs import MONOREPO, greeter, in_node_image, repo
+from tests.parts.caches.test_installs import MONOREPO, greeter, in_node_image, repo
 from tests.support import needs
 from tests.support.machine import Machine, container
 

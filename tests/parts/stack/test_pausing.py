@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from tests.snapshots.support import put, restore, save, states, stored
+from tests.parts.data.support import put, restore, save, states, stored
 from tests.support.machine import container, process
 
 

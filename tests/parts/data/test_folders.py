@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from tests.snapshots.support import tree
+from tests.parts.data.support import tree
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.parts.data import folders
 from werkmeister.records import data_parts

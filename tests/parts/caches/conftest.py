@@ -1,6 +1,6 @@
 import pytest
 
-from tests.caches.packages import Source
+from tests.parts.caches.packages import Source
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.caches.packages import GREETING, tools
+from tests.parts.caches.packages import GREETING, tools
 from tests.support import needs
 from tests.support.machine import SERVE, container, process
 from werkmeister.base.environment import Environment
@@ -98,7 +98,7 @@ def test_installs_work_with_npm_pnpm_both_yarns_and_bun_several_at_once(machine,
         repo(machine, source, manager, {manager: service}).rename(machine.repos / manager)
     for feature in "xy":
         machine.up(feature, start=False)
-    script = "import sys; from tests.caches.test_installs import start; start(sys.argv[1])"
+    script = "import sys; from tests.parts.caches.test_installs import start; start(sys.argv[1])"
     runs = [machine.spawn(sys.executable, "-c", script, feature, cwd=needs.CHECKOUT) for feature in "xy"]
     assert [(run.communicate()[1], run.returncode) for run in runs] == [("", 0)] * 2
     for feature in "xy":

@@ -8,7 +8,7 @@ from unittest import mock
 
 import pytest
 
-from tests.snapshots.support import data_folder, killed, restore, save, states, tree
+from tests.parts.data.support import data_folder, killed, restore, save, states, tree
 from tests.support import needs
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.parts.data import folders

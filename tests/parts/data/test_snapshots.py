@@ -8,7 +8,7 @@ from unittest import mock
 
 import pytest
 
-from tests.snapshots.support import data_folder, killed, listed, put, restore, save, states, stored, tree
+from tests.parts.data.support import data_folder, killed, listed, put, restore, save, states, stored, tree
 from tests.support.machine import SERVE, process
 from werkmeister.base.clock import wait_until
 from werkmeister.drivers.supervisor import programs
