@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from werkmeister.base import names
-from werkmeister.base.documents import loading, parsing
+from werkmeister.base import decoding, names
+from werkmeister.base.documents import loading
 from werkmeister.base.documents.schemas import VERSION, choice, flag, integer, mapping, text, texts, variables
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, suggest
@@ -113,6 +113,6 @@ def updated(env: Environment, remembered: Intent, given: Mapping[str, Any]) -> I
             raise InputError('Both "starting_prompt" and "starting_prompt_file" are set. Give one.')
         if (content := loading.read(env.absolute(prompt_file))) is None:
             raise InputError(f'"starting_prompt_file" is {prompt_file}, which does not exist. Check the path.')
-        asked["starting_prompt"] = parsing.decode(content, prompt_file)
+        asked["starting_prompt"] = decoding.decode(content, prompt_file)
     intent = replace(remembered, **{key: _normalised(key, value) for key, value in asked.items()})
     return replace(intent, issue_id=intent.issue_id or names.issue_id(intent.feature))

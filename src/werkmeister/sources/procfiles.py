@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from werkmeister.base import decoding
 from werkmeister.base.document import Document
-from werkmeister.base.documents import parsing
 from werkmeister.base.errors import InputError
 from werkmeister.model import rails
 from werkmeister.model.compose import Dotenv, Reading
@@ -20,7 +20,7 @@ RELEASE = "release"
 def commands(content: bytes, source: str) -> dict[str, tuple[int, str]]:
     """The line and the command of each process."""
     found: dict[str, tuple[int, str]] = {}
-    for number, line in enumerate(map(str.strip, parsing.decode(content, source).split("\n")), 1):
+    for number, line in enumerate(map(str.strip, decoding.decode(content, source).split("\n")), 1):
         if not line or line.startswith(("#", "//")):
             continue
         if "\0" in line or not (match := _LINE.fullmatch(line)):

@@ -6,8 +6,8 @@ import io
 from collections.abc import Iterable
 from pathlib import Path
 
-from werkmeister.base import names
-from werkmeister.base.documents import loading, parsing
+from werkmeister.base import decoding, names
+from werkmeister.base.documents import loading
 from werkmeister.base.errors import InputError
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
@@ -26,7 +26,7 @@ def read(home: Home) -> dict[str, str]:
     from dotenv.parser import parse_stream
 
     values = {}
-    for binding in parse_stream(io.StringIO(parsing.decode(content, str(path(home))))):
+    for binding in parse_stream(io.StringIO(decoding.decode(content, str(path(home))))):
         if binding.error or (binding.key and binding.value is None):
             text = binding.original.string
             line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from werkmeister.base import files
+from werkmeister.base.decoding import LARGEST_FILE
 from werkmeister.base.document import Document
 from werkmeister.base.documents import parsing
 from werkmeister.base.documents.schemas import Schema
@@ -34,7 +35,7 @@ def read(path: Path) -> bytes | None:
     if not path.is_file():
         raise InputError(f"{path} is not a regular file. Replace it with one.")
     with attempting(f"read {path}"), path.open("rb") as stream:
-        return stream.read(parsing.LARGEST_FILE + 1)
+        return stream.read(LARGEST_FILE + 1)
 
 
 def load(run: Run, path: Path, schema: Schema) -> Document:

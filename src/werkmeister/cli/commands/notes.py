@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from werkmeister.base.documents import parsing
+from werkmeister.base import decoding
 from werkmeister.base.errors import InputError, attempting
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
@@ -48,7 +48,7 @@ def _workspace(feature: str | None) -> Path:
 def _text(word: str | None) -> str:
     """A lone dash stands for standard input. It may also come after --, as one that starts with a dash must."""
     text = " ".join([*([] if word is None else [word]), *(terminal.trailing or ())])
-    return parsing.decode(sys.stdin.buffer.read(), "Standard input") if text == "-" else text
+    return decoding.decode(sys.stdin.buffer.read(), "Standard input") if text == "-" else text
 
 
 def _author() -> str | None:
@@ -79,7 +79,7 @@ def add(
     if body_file or body == "-":
         with attempting(f"read {body_file}"):
             content = body_file.read_bytes() if body_file else sys.stdin.buffer.read()
-        body = parsing.decode(content, str(body_file or "Standard input"))
+        body = decoding.decode(content, str(body_file or "Standard input"))
     draft = ledger.Draft(
         note_type, _text(title), body or "", status, phase, author or _author(), ref or (), question or ()
     )

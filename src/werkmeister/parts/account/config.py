@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from werkmeister.base import decoding, settings_schema
 from werkmeister.base import settings as home_settings
-from werkmeister.base import settings_schema
-from werkmeister.base.documents import loading, parsing
+from werkmeister.base.documents import loading
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
 from werkmeister.base.home import Home
@@ -102,7 +102,7 @@ def converge(run: Run, given: Mapping[str, Any]) -> dict[str, Any]:
     written = loading.from_content(run, str(path), content, settings_schema.CONFIG).data
     values = _values(run, before, written, given)
     _check(run.env, values)
-    text = original = parsing.decode(content, str(path))
+    text = original = decoding.decode(content, str(path))
     is_kept = True
     for key, value in values.items():
         now = (written.get(SECTIONS[key]) or {}).get(key)

@@ -9,8 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base import files
-from werkmeister.base.documents import parsing
+from werkmeister.base import decoding, files
 from werkmeister.base.errors import InputError
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Change, Run
@@ -90,7 +89,7 @@ def _no_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def reconcile(run: Run, path: Path, edit: Edit) -> None:
     """Write only when the meaning differs, so that the user's layout lasts as long as it can."""
     try:
-        text = parsing.decode(files.read_bytes(path) or b"", str(path)).rstrip()
+        text = decoding.decode(files.read_bytes(path) or b"", str(path)).rstrip()
         before, data = (json.loads(text or "{}", object_pairs_hook=_no_twins) for _copy in range(2))
         if not isinstance(data, dict):
             raise ValueError("it must hold an object")

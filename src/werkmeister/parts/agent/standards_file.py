@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base import files
-from werkmeister.base.documents import loading, parsing
+from werkmeister.base import decoding, files
+from werkmeister.base.documents import loading
 from werkmeister.base.documents.schemas import VERSION, flag, mapping, texts
 from werkmeister.base.documents.validation import without_nulls
 from werkmeister.base.errors import InputError
@@ -43,7 +43,7 @@ SCHEMA["properties"]["$schema"] = {"description": "For editors.", "type": "strin
 
 def _loadable(content: bytes, source: str) -> bytes:
     """The loader reads YAML, which is JSON but for an emoji's two escapes, and whose errors would mislead here."""
-    text = parsing.decode(content, source)
+    text = decoding.decode(content, source)
     try:
         json.loads(text.rstrip() or "{}")
     except json.JSONDecodeError as error:
