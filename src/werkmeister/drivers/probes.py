@@ -7,7 +7,10 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TYPE_CHECKING, Literal
+
+from werkmeister.model.stack import Probe
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -18,14 +21,22 @@ _HANG_UP_WITHIN = 0.05
 _PROTECTED = (401, 403)
 
 
+class Fault(StrEnum):
+    """Why there was no answer in the protocol."""
+
+    NONE = ""
+    SILENCE = "silence"
+    NONSENSE = "nonsense"
+
+
 @dataclass(frozen=True)
 class Verdict:
     ok: bool
     reason: str = ""
     status: int | None = None
     """The HTTP status, if there was one."""
-    fault: Literal["", "silence", "nonsense"] = field(default="", compare=False)
-    """Why there was no answer in the protocol. A server that gave one has no fault, even if it is not well."""
+    fault: Fault = field(default=Fault.NONE, compare=False)
+    """A server that answered in its protocol has no fault, even if it is not well."""
 
 
 HEALTHY = Verdict(True)
@@ -40,7 +51,7 @@ def _first_line(connection: socket.socket) -> bytes:
 
 def _nonsense(answer: bytes, protocol: str) -> Verdict:
     reason = f"its answer is not {protocol}" if answer else "it hung up without an answer"
-    return Verdict(False, reason, fault="nonsense")
+    return Verdict(False, reason, fault=Fault.NONSENSE)
 
 
 def _http(connection: socket.socket, path: str, host: str) -> Verdict:
@@ -80,7 +91,7 @@ def _postgres(connection: socket.socket, _path: str, _host: str) -> Verdict:
 def _tcp(connection: socket.socket, hang_up_within: float) -> Verdict:
     connection.settimeout(hang_up_within)
     try:
-        return HEALTHY if connection.recv(1) else Verdict(False, "it hung up at once", fault="nonsense")
+        return HEALTHY if connection.recv(1) else Verdict(False, "it hung up at once", fault=Fault.NONSENSE)
     except TimeoutError:
         return HEALTHY
 
@@ -107,16 +118,16 @@ def _hello(connection: socket.socket) -> Verdict:
 
 
 _PROTOCOLS: dict[str, Callable[[socket.socket, str, str], Verdict]] = {
-    "http": _http,
-    "redis": _redis,
-    "postgres": _postgres,
+    Probe.HTTP: _http,
+    Probe.REDIS: _redis,
+    Probe.POSTGRES: _postgres,
 }
 
 
-def kind_of(health_endpoint: str) -> str:
+def kind_of(health_endpoint: str) -> Probe:
     if health_endpoint.startswith("/"):
-        return "http"
-    return health_endpoint.lower().replace("postgresql", "postgres") or "tcp"
+        return Probe.HTTP
+    return Probe(health_endpoint.lower().replace("postgresql", "postgres") or Probe.TCP)
 
 
 def _drain(connection: socket.socket) -> None:
@@ -149,15 +160,15 @@ def probe(
             with _tls().wrap_socket(plain) if wrapping == "tls" else plain as connection:
                 if wrapping == "hello":
                     verdict = _hello(connection)
-                elif kind == "tcp":
+                elif kind == Probe.TCP:
                     verdict = _tcp(connection, hang_up_within)
                 else:
                     verdict = _PROTOCOLS[kind](connection, path, host or f"localhost:{port}")
                 _drain(connection)
                 return verdict
     except ConnectionRefusedError:
-        return Verdict(False, f"nothing listens on port {port}", fault="silence")
+        return Verdict(False, f"nothing listens on port {port}", fault=Fault.SILENCE)
     except TimeoutError:
-        return Verdict(False, f"it did not answer within {timeout:g} s", fault="silence")
+        return Verdict(False, f"it did not answer within {timeout:g} s", fault=Fault.SILENCE)
     except OSError as error:
-        return Verdict(False, f"the connection failed: {error.strerror}", fault="nonsense")
+        return Verdict(False, f"the connection failed: {error.strerror}", fault=Fault.NONSENSE)

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Wanted(StrEnum):
+    """What a feature was last asked to be."""
+
+    RUNNING = "running"
+    PAUSED = "paused"
+    STOPPED = "stopped"
 
 
 @dataclass
 class Facts:
     """What was chosen or found out while applying a stack, and must hold next time."""
 
-    wanted: str = "stopped"
-    """Whether the feature was last asked to be "running", "paused" or "stopped"."""
+    wanted: Wanted = Wanted.STOPPED
     uses_docker: bool = False
     salt: str = ""
     """Keeps a container's digest, which anyone may read, from confirming a guess at a secret."""
@@ -29,3 +39,7 @@ class Facts:
     """Services that were seen to exit with code 0 by themselves."""
     on_ipv6: list[str] = field(default_factory=list)
     """Services that listen on ::1 alone."""
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Facts:
+        return cls(**{**state, "wanted": Wanted(state.get("wanted", Wanted.STOPPED))})

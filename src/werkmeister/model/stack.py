@@ -6,6 +6,7 @@ import graphlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,53 @@ PROGRAMS = "WERKMEISTER_PROGRAMS"
 """The variable with the folder of programs that the install step fills, such as a Python environment's."""
 
 
+class Role(StrEnum):
+    SERVICE = "service"
+    """It stays up."""
+    SETUP = "setup"
+    """It runs to its end before the services that need it."""
+    TOOL = "tool"
+    """It only runs commands, such as tests."""
+
+
+class RuntimeKind(StrEnum):
+    PROCESS = "process"
+    CONTAINER = "container"
+
+
+class Probe(StrEnum):
+    """How a unit is asked whether it is healthy."""
+
+    HTTP = "http"
+    REDIS = "redis"
+    POSTGRES = "postgres"
+    TCP = "tcp"
+    COMMAND = "command"
+    """Its health_command exits with code 0."""
+    HEALTHCHECK = "healthcheck"
+    """The healthcheck of its Compose file passes."""
+    LISTENING = "listening"
+    """It gives any HTTP answer, or has its port open inside its container."""
+    NONE = "none"
+    """It only has to stay alive."""
+
+
+class Ending(StrEnum):
+    """A service that may or must end is done once it has exited with code 0."""
+
+    NEVER = ""
+    MAY = "may"
+    MUST = "must"
+
+
 @dataclass(frozen=True)
 class Unit:
     """One thing to run, the same whatever file it came from."""
 
     name: str
-    role: str
-    """A "service" stays up, a "setup" runs to its end first, and a "tool" only runs commands."""
+    role: Role
     type: str
-    runtime: str
+    runtime: RuntimeKind
     root: str
     """Where its command runs, on the host."""
     repo: str | None = None
@@ -37,9 +76,9 @@ class Unit:
     needs: Sequence[str] = ()
     port: int | None = None
     internal_port: int | None = None
-    probe: str = "none"
-    """A protocol, "command", Docker's "healthcheck", "listening", or "none" for one that only has to stay alive."""
+    probe: Probe = Probe.NONE
     probe_target: str = ""
+    """The HTTP path, the health_command, or the protocol to try before a healthcheck."""
     start_timeout: float = 60
     url: str | None = None
     """Its address for programs on the host."""
@@ -51,10 +90,14 @@ class Unit:
     """Mounts of volumes that must be handed to the container's user."""
     inputs: Sequence[str] = ()
     test: str | None = None
-    ends: str = ""
-    """A service that "must" end, or "may", is done once it has exited with code 0."""
+    ends: Ending = Ending.NEVER
     more_urls: Mapping[str, str] = field(default_factory=dict)
     """The addresses of its other ports, by the port inside its container."""
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Unit:
+        enums = {"role": Role, "runtime": RuntimeKind, "probe": Probe, "ends": Ending}
+        return cls(**{**state, **{key: enum(state[key]) for key, enum in enums.items() if key in state}})
 
     def script(self, text: str) -> str:
         """Shell text that finds the unit's installed programs first."""
@@ -93,7 +136,7 @@ class Stack:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Stack:
-        return cls(**{**state, "units": {name: Unit(**unit) for name, unit in state["units"].items()}})
+        return cls(**{**state, "units": {name: Unit.from_state(unit) for name, unit in state["units"].items()}})
 
     def to_state(self) -> dict[str, Any]:
         return {**vars(self), "units": {name: vars(unit) for name, unit in self.units.items()}}
@@ -104,13 +147,13 @@ class Stack:
 
     @property
     def services(self) -> list[Unit]:
-        return [unit for unit in self.units.values() if unit.role == "service"]
+        return [unit for unit in self.units.values() if unit.role == Role.SERVICE]
 
     def program_name(self, part: str) -> str:
         """What supervisor, the launch file and the log call a unit of this stack, or its relay."""
         return f"{self.slug}.{part}"
 
-    def running_in(self, runtime: str) -> list[Unit]:
+    def running_in(self, runtime: RuntimeKind) -> list[Unit]:
         return [unit for unit in self.units.values() if unit.runtime == runtime]
 
     def waves(self) -> Iterator[list[Unit]]:

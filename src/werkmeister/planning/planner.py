@@ -19,7 +19,7 @@ from werkmeister.model.compose import Project
 from werkmeister.model.feature import Feature
 from werkmeister.model.intent import Intent
 from werkmeister.model.registry import Registry, Service
-from werkmeister.model.stack import LOCK_FILES, Stack, Unit
+from werkmeister.model.stack import LOCK_FILES, Ending, Probe, Role, RuntimeKind, Stack, Unit
 from werkmeister.planning import addresses, container_specs, offsets, placeholders
 from werkmeister.planning.addresses import Address, Peer
 from werkmeister.planning.compose import isolation
@@ -212,15 +212,15 @@ class _Planner:
         source = self.inputs.sources.get(service.repo or "")
         spec = self._spec(service, source, port)
         self.specs.append(spec)
-        role = "setup" if service.type == "setup" else "tool" if service.is_tool else "service"
-        probe = probes.kind_of(service.health_endpoint) if port else "none"
+        role = Role.SETUP if service.type == "setup" else Role.TOOL if service.is_tool else Role.SERVICE
+        probe = probes.kind_of(service.health_endpoint) if port else Probe.NONE
         is_ours = self.inputs.engine.user and spec.definition.get("user") == self.inputs.engine.user
         lock_files = [str(Path(folder, name)) for folder in dict.fromkeys((".", service.path)) for name in LOCK_FILES]
         unit = Unit(
             name=service.name,
             role=role,
             type=service.type,
-            runtime=self.runtimes[service.name],
+            runtime=RuntimeKind(self.runtimes[service.name]),
             root=str(source.root if source else self.inputs.feature.workspace),
             repo=service.repo,
             path=service.path,
@@ -230,7 +230,7 @@ class _Planner:
             needs=self.inputs.selection.needs(service.name),
             port=port,
             internal_port=addresses.internal_port(service) if port else None,
-            probe="command" if service.health_command else probe,
+            probe=Probe.COMMAND if service.health_command else probe,
             probe_target=service.health_command or (service.health_endpoint if probe == "http" else ""),
             start_timeout=formats.seconds(service.start_timeout or ("30m" if role == "setup" else "60s")),
             url=peer.from_host.url if peer else None,
@@ -244,17 +244,17 @@ class _Planner:
         return self._as_composed(unit, service, project) if project else unit
 
     def _as_composed(self, unit: Unit, service: Service, project: Project) -> Unit:
-        ends = compose_kinds.ending(project, service.name)
+        ends = Ending(compose_kinds.ending(project, service.name))
         unit = replace(unit, ends=ends, more_urls=self.isolation.more_urls(service, project), owned_mounts=[])
         if ends == "must":
-            return replace(unit, probe="none")
+            return replace(unit, probe=Probe.NONE)
         if service.health_command or service.health_endpoint:
             return unit
         probe = "listening" if unit.public_url else (service.protocol or "tcp") if unit.port else "none"
         if compose_kinds.has_healthcheck(project, service.name):
             # A store's own check often passes while its image still sets it up behind a closed port.
-            return replace(unit, probe="healthcheck", probe_target="" if probe in ("listening", "none") else probe)
-        return replace(unit, probe=probe)
+            return replace(unit, probe=Probe.HEALTHCHECK, probe_target="" if probe in ("listening", "none") else probe)
+        return replace(unit, probe=Probe(probe))
 
 
 def plan(inputs: Inputs) -> tuple[Stack, list[str]]:

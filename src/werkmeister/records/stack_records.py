@@ -37,7 +37,7 @@ def applied(home: Home, slug: str, name: str) -> Stack:
 
 
 def facts(home: Home, slug: str) -> Facts:
-    return Facts(**files.read_state_or_empty(facts_path(home, slug)))
+    return Facts.from_state(files.read_state_or_empty(facts_path(home, slug)))
 
 
 def is_private(stack: Stack, path: Path) -> bool:

@@ -134,7 +134,7 @@ class Tunnel(asyncio.SubprocessProtocol):
 
     async def probe(self, wrapping: probes.Wrapping) -> probes.Verdict:
         if self._door is None:
-            return probes.Verdict(False, "kubectl has ended", fault="nonsense")
+            return probes.Verdict(False, "kubectl has ended", fault=probes.Fault.NONSENSE)
         return await asyncio.to_thread(
             probes.probe,
             self.forward.probe,

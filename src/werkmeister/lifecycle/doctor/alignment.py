@@ -17,7 +17,7 @@ from werkmeister.drivers.supervisor import daemon, programs
 from werkmeister.lifecycle import orphans
 from werkmeister.lifecycle.doctor.findings import Found, found
 from werkmeister.model.feature import Feature
-from werkmeister.model.stack import Stack
+from werkmeister.model.stack import RuntimeKind, Stack
 from werkmeister.parts import port_slot
 from werkmeister.parts.forwards import report as forward_report
 from werkmeister.parts.routes import proxy
@@ -82,7 +82,10 @@ def disk(run: Run, settings: Settings) -> Iterator[Found]:
             message = f"{feature.name} has a workspace, but this home has no record of its services."
             yield found("disk", "warning", message, _advice("up", feature))
         else:
-            needed = [feature.workspace / ".env", *([stack.compose_file] if stack.running_in("container") else [])]
+            needed = [
+                feature.workspace / ".env",
+                *([stack.compose_file] if stack.running_in(RuntimeKind.CONTAINER) else []),
+            ]
             lost = [path for path in needed if not path.exists()]
             repos = {feature.workspace / unit.repo for unit in stack.units.values() if unit.repo}
             if not (feature.intent and feature.intent.standalone):
@@ -140,7 +143,7 @@ def _strays(applied: _Applied, ours: list[Container]) -> Iterator[Found]:
 
 
 def containers(run: Run, settings: Settings) -> Iterator[Found]:
-    users = [applied for applied in _applied(run, settings) if applied.stack.running_in("container")]
+    users = [applied for applied in _applied(run, settings) if applied.stack.running_in(RuntimeKind.CONTAINER)]
     try:
         ours = docker.connect(run.env).containers(labels.of(run.home))
     except UnavailableError as error:

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.tables import amount
+from werkmeister.model.health import Health
 from werkmeister.model.stack import Unit
-from werkmeister.parts.stack.live import Health, LiveStack
+from werkmeister.parts.stack.live import LiveStack
 
 CGROUPS = Path("/sys/fs/cgroup")
 # Where Docker's two cgroup drivers put a container, and the file with its use, under cgroup v2 and v1.

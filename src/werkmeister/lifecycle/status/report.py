@@ -15,13 +15,14 @@ from werkmeister.drivers.containers import docker, labels
 from werkmeister.drivers.containers.docker import Container
 from werkmeister.lifecycle.status import memory, repos
 from werkmeister.model.feature import Feature
+from werkmeister.model.health import Health, HealthState
 from werkmeister.model.stack import Unit
 from werkmeister.parts import port_slot
 from werkmeister.parts.caches import report as caches
 from werkmeister.parts.forwards import report as forwards
 from werkmeister.parts.routes import proxy_port, usual_ports
 from werkmeister.parts.stack import summary
-from werkmeister.parts.stack.live import Health, LiveStack
+from werkmeister.parts.stack.live import LiveStack
 from werkmeister.records import features, stack_records
 
 VERSION = 1
@@ -55,7 +56,7 @@ def _feature(run: Run, feature: Feature, slot: int | None, containers: list[Cont
             services = in_parallel(lambda unit: _service(live, unit), stack.services)
             failed = live.facts.failed if live.facts.wanted == "running" else {}
             services += [
-                {**summary.service(stack.units[name], Health("unhealthy", reason)), "memory": 0}
+                {**summary.service(stack.units[name], Health(HealthState.UNHEALTHY, reason)), "memory": 0}
                 for name, reason in failed.items()
                 if name in stack.units and stack.units[name].role == "setup"
             ]

@@ -13,6 +13,7 @@ from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import InputError, WerkmeisterError, suggest
 from werkmeister.base.runs import Run
 from werkmeister.base.tables import amount, columns
+from werkmeister.model.facts import Wanted
 from werkmeister.model.registry import Registry
 from werkmeister.parts.caches import contents, sizes
 from werkmeister.planning.caches import catalog
@@ -48,7 +49,9 @@ def users(run: Run, found: Sequence[Store]) -> dict[str, list[str]]:
     """The features that are up with each store, by its key."""
     slugs = sorted(features.traces(run.home)) if found else []
     stacks = [
-        stack_records.stack(run.home, slug) for slug in slugs if stack_records.facts(run.home, slug).wanted != "stopped"
+        stack_records.stack(run.home, slug)
+        for slug in slugs
+        if stack_records.facts(run.home, slug).wanted != Wanted.STOPPED
     ]
     return {store.key: [each.name for each in stacks if each and sizes.is_used_by(store, each)] for store in found}
 

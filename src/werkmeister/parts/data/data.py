@@ -18,6 +18,7 @@ from werkmeister.base.runs import Run
 from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.containers import labels, ownership
 from werkmeister.drivers.containers.docker import Docker
+from werkmeister.model.stack import RuntimeKind
 from werkmeister.parts.data import folders
 from werkmeister.parts.data.copier import Copier
 from werkmeister.records import data_parts, stack_records
@@ -49,7 +50,7 @@ class Data:
             return True
         # Plain `docker compose up` may have started a feature that was only prepared.
         try:
-            return bool(stack and stack.running_in("container") and self.docker.volumes(self.labels))
+            return bool(stack and stack.running_in(RuntimeKind.CONTAINER) and self.docker.volumes(self.labels))
         except UnavailableError:
             return False
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from werkmeister.base.errors import InputError
 from werkmeister.base.runs import Run
-from werkmeister.model.stack import Stack
+from werkmeister.model.stack import RuntimeKind, Stack
 from werkmeister.records.data_parts import Part
 
 
@@ -27,10 +27,10 @@ def usable(run: Run, source: str, theirs: Mapping[str, str | None], found: Seque
     for name, image in ours.items():
         if image and theirs.get(name) not in (None, image):
             run.warn(f"{name} runs {image} in {stack.name}, but {theirs[name]} wrote the data of {source}.")
-    if not stack.running_in("container") and any(part.kind == "volume" for part in found):
+    if not stack.running_in(RuntimeKind.CONTAINER) and any(part.kind == "volume" for part in found):
         run.warn(f"{stack.name} runs no container, so the volumes of {source} are left out.")
     return on_offer(found, stack)
 
 
 def on_offer(found: Sequence[Part], stack: Stack) -> list[Part]:
-    return [part for part in found if part.kind == "folder" or stack.running_in("container")]
+    return [part for part in found if part.kind == "folder" or stack.running_in(RuntimeKind.CONTAINER)]

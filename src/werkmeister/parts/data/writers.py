@@ -8,7 +8,9 @@ from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Run
 from werkmeister.drivers.containers import labels
-from werkmeister.model.stack import Unit
+from werkmeister.model.facts import Wanted
+from werkmeister.model.health import HealthState, PresenceState
+from werkmeister.model.stack import Role, RuntimeKind, Unit
 from werkmeister.parts.data.data import Data
 from werkmeister.parts.stack import pausing, readiness, setups
 from werkmeister.parts.stack.live import LiveStack
@@ -26,10 +28,10 @@ def running(run: Run, slug: str, *, with_done: bool) -> dict[str, bool]:
         return {}
     found = {}
     for unit, health in zip(live.stack.services, in_parallel(live.health, live.stack.services), strict=True):
-        if health.state == "unknown" and live.facts.wanted == "running":
+        if health.state == HealthState.UNKNOWN and live.facts.wanted == Wanted.RUNNING:
             raise UnavailableError(health.reason)
-        if health.presence.state == "running" or (with_done and health.state == "healthy"):
-            found[unit.name] = health.state == "healthy"
+        if health.presence.state == PresenceState.RUNNING or (with_done and health.state == HealthState.HEALTHY):
+            found[unit.name] = health.state == HealthState.HEALTHY
     return found
 
 
@@ -45,7 +47,7 @@ def stop(run: Run, slug: str, names: Collection[str] | None = None) -> None:
     """By default, all of the services."""
     if live := _live(run, slug):
         contained = Data(run, slug).uses_docker
-        units = (unit for unit in live.stack.services if contained or unit.runtime == "process")
+        units = (unit for unit in live.stack.services if contained or unit.runtime == RuntimeKind.PROCESS)
         due = [unit for unit in units if names is None or unit.name in names]
         # What is stopped may exit with code 0, which must not read as its work being done.
         if ending := {unit.name for unit in due if unit.ends}:
@@ -59,14 +61,18 @@ def _start(live: LiveStack, units: list[Unit], ran: Mapping[str, bool]) -> None:
     def wake(unit: Unit) -> bool:
         """Start the very containers that ran, if they are still there."""
         marks = {**live.containers.labels, labels.SERVICE: unit.name}
-        found = live.containers.docker.containers(marks) if unit.runtime == "container" else []
+        found = live.containers.docker.containers(marks) if unit.runtime == RuntimeKind.CONTAINER else []
         replicas = [container for container in found if not container.is_one_off]
         for container in replicas:
             with live.containers.docker.to(f"start {unit.name}") as sdk:
                 sdk.start(container.id)
         return bool(replicas)
 
-    due = [unit for unit in units if live.runtime(unit).presence(unit).state not in ("running", "paused")]
+    due = [
+        unit
+        for unit in units
+        if live.runtime(unit).presence(unit).state not in (PresenceState.RUNNING, PresenceState.PAUSED)
+    ]
     if due:
         live.run.progress(f"start {', '.join(unit.name for unit in due)} again in {live.stack.name}")
     rest = [unit for unit, woken in zip(due, in_parallel(wake, due), strict=True) if not woken]
@@ -93,7 +99,7 @@ def bring_back(run: Run, slug: str, ran: Mapping[str, bool], *, on_new_data: boo
     for wave in live.stack.waves():
         try:
             for unit in wave:
-                if on_new_data and unit.role == "setup" and ready.issuperset(unit.needs):
+                if on_new_data and unit.role == Role.SETUP and ready.issuperset(unit.needs):
                     setups.converge(live, unit, again=False)
                     ready.add(unit.name)
             _start(live, [unit for unit in wave if unit.name in ran], ran)

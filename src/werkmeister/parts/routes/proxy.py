@@ -16,10 +16,10 @@ from werkmeister.base.settings import Settings
 from werkmeister.base.tables import columns
 from werkmeister.drivers import caddy, ports
 from werkmeister.model.feature import Feature
+from werkmeister.model.health import Health, HealthState
 from werkmeister.model.stack import Stack
 from werkmeister.parts.routes import proxy_port, usual_ports
 from werkmeister.parts.stack import summary
-from werkmeister.parts.stack.live import Health
 from werkmeister.planning import route_table
 from werkmeister.planning.route_table import FeatureRoutes, Loan, Target
 from werkmeister.planning.sandbox import Sandbox
@@ -39,7 +39,11 @@ def recorded(run: Run) -> dict[str, FeatureRoutes]:
 
 
 def planned(sandbox: Sandbox, stack: Stack) -> FeatureRoutes:
-    own = {unit.name: summary.service(unit, Health("unknown"))["address"] for unit in stack.services if unit.public_url}
+    own = {
+        unit.name: summary.service(unit, Health(HealthState.UNKNOWN))["address"]
+        for unit in stack.services
+        if unit.public_url
+    }
     routes = route_table.routes(
         route_table.targets(sandbox.registry.entries.values(), own), sandbox.settings.local_domain
     )

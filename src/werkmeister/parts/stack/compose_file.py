@@ -13,7 +13,7 @@ from werkmeister.drivers.containers import labels
 from werkmeister.model import compose_kinds
 from werkmeister.model.compose import SHARED
 from werkmeister.model.facts import Facts
-from werkmeister.model.stack import Stack, Unit
+from werkmeister.model.stack import Role, Stack, Unit
 from werkmeister.parts.stack.runtime import worktree_birth
 from werkmeister.planning.addresses import HOST_GATEWAY
 from werkmeister.planning.container_specs import volume_name
@@ -64,7 +64,7 @@ def service(
     if stack.relays and "default" in facts.subnets and "network_mode" not in definition:
         hosts = [host for host in definition.get("extra_hosts", ()) if not host.startswith(HOST_GATEWAY)]
         definition["extra_hosts"] = [*hosts, f"{HOST_GATEWAY}:{IPv4Network(facts.subnets['default'])[1]}"]
-    if unit.role != "service":
+    if unit.role != Role.SERVICE:
         definition["profiles"] = [unit.role]
     others = (stack.units[name] for name in unit.needs)
     if needs := [other.name for other in others if (other.runtime, other.role) == ("container", "service")]:

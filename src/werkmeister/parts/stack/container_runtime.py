@@ -22,9 +22,10 @@ from werkmeister.drivers.containers.compose import Compose, env_file_text
 from werkmeister.drivers.containers.docker import Container, Docker
 from werkmeister.drivers.probes import HEALTHY, Verdict
 from werkmeister.drivers.programs import finder
-from werkmeister.model.stack import Unit
+from werkmeister.model.health import Presence, PresenceState
+from werkmeister.model.stack import Role, RuntimeKind, Unit
 from werkmeister.parts.stack import compose_file, networking, teardown
-from werkmeister.parts.stack.runtime import COMMAND_PROBE_TIMEOUT, Presence, Runtime
+from werkmeister.parts.stack.runtime import COMMAND_PROBE_TIMEOUT, Runtime
 from werkmeister.records import stack_records
 
 _COMPOSE_TIMEOUT = 3600
@@ -72,17 +73,17 @@ class ContainerRuntime(Runtime):
         )
 
     def choose_subnet(self, settings: Settings, *, start: bool) -> None:
-        stack, units = self.stack, self.stack.running_in("container")
+        stack, units = self.stack, self.stack.running_in(RuntimeKind.CONTAINER)
         if stack.subnets is not None or not units:
             self.facts.subnets = dict(stack.subnets or {})
             return
-        must_ask = start and any(unit.role != "tool" for unit in units)
+        must_ask = start and any(unit.role != Role.TOOL for unit in units)
         self.facts.subnets = networking.choose(
             self.run.env, self.home, settings, stack.slug, stack.slot, ["default"], must_ask=must_ask
         )
 
     def _write_files(self) -> None:
-        units = self.stack.running_in("container")
+        units = self.stack.running_in(RuntimeKind.CONTAINER)
         self.facts.salt = self.facts.salt or os.urandom(16).hex()
         wanted = {compose_file.secrets_file(self.home, self.stack, unit): unit for unit in units if unit.secrets}
         for path, unit in wanted.items():
@@ -132,7 +133,7 @@ class ContainerRuntime(Runtime):
                 stack_records.save(self.run, self.stack.slug, self.facts)
 
     def prepare(self, *, start: bool) -> None:
-        needed = [unit for unit in self.stack.running_in("container") if unit.role != "tool"]
+        needed = [unit for unit in self.stack.running_in(RuntimeKind.CONTAINER) if unit.role != Role.TOOL]
         self.facts.uses_docker |= start and bool(needed)
         self._write_files()
         if not start or not self.facts.uses_docker:
@@ -158,7 +159,7 @@ class ContainerRuntime(Runtime):
         container = self.container(unit)
         if container is None or container.state == "created":
             return Presence()
-        state = container.state if container.state in ("running", "paused") else "exited"
+        state = PresenceState(container.state if container.state in ("running", "paused") else "exited")
         code = re.match(r"(?:Exited|Restarting) \((\d+)\)", container.status)
         reason = f"it exited with code {code[1]}" if code else ""
         return Presence(
@@ -275,7 +276,7 @@ class ContainerRuntime(Runtime):
         return self.all_secrets | {f"{unit.name}.{key}": value for key, _sign, value in pairs if key in unit.secrets}
 
     def log(self, unit: Unit, count: int) -> str:
-        if unit.role == "setup":
+        if unit.role == Role.SETUP:
             return files.tail(self.log_file(unit), count)
         if container := self.container(unit):
             with self.docker.to(f"read the log of {unit.name}", gone_is_fine=True) as sdk:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from werkmeister.base import masking
-from werkmeister.model.stack import Unit
+from werkmeister.model.stack import Role, RuntimeKind, Unit
 from werkmeister.parts.stack.live import LiveStack
 
 _PAUSE = 0.25
@@ -54,14 +54,14 @@ def _container_reader(live: LiveStack, unit: Unit) -> Reader:
 
 
 def _reader(live: LiveStack, unit: Unit) -> Reader:
-    if unit.runtime == "container" and unit.role == "service":
+    if unit.runtime == RuntimeKind.CONTAINER and unit.role == Role.SERVICE:
         return _container_reader(live, unit)
     return _file_reader(live.runtime(unit).log_file(unit))
 
 
 def units(live: LiveStack, names: Sequence[str]) -> list[Unit]:
     """The named ones, or else all that can have a log."""
-    return [live.unit(name) for name in names] or [unit for unit in live.stack.units.values() if unit.role != "tool"]
+    return [live.unit(name) for name in names] or [unit for unit in live.stack.units.values() if unit.role != Role.TOOL]
 
 
 def lines(live: LiveStack, units: Sequence[Unit], tail: int, *, follow: bool) -> Iterator[tuple[str | None, str]]:

@@ -10,7 +10,9 @@ from werkmeister.base.clock import in_parallel
 from werkmeister.base.runs import Run
 from werkmeister.drivers.containers import labels
 from werkmeister.drivers.supervisor import programs
-from werkmeister.model.stack import Unit
+from werkmeister.model.facts import Wanted
+from werkmeister.model.health import PresenceState
+from werkmeister.model.stack import RuntimeKind, Unit
 from werkmeister.parts.stack import teardown
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.records import features
@@ -30,12 +32,16 @@ def pause(run: Run, name: object) -> dict[str, Any]:
         containers = live.containers
         found = containers.docker.containers(containers.labels) if live.facts.uses_docker else []
         awake = [each for each in found if each.state not in ("exited", "created", "dead")]
-        live.facts.wanted = "paused"
+        live.facts.wanted = Wanted.PAUSED
         live.save_facts()
-        alive = (unit for unit in live.stack.services if unit.runtime == "process" or awake)
-        due = [unit for unit in alive if live.runtime(unit).presence(unit).state in ("running", "paused")]
+        alive = (unit for unit in live.stack.services if unit.runtime == RuntimeKind.PROCESS or awake)
+        due = [
+            unit
+            for unit in alive
+            if live.runtime(unit).presence(unit).state in (PresenceState.RUNNING, PresenceState.PAUSED)
+        ]
         for unit in due:
-            if unit.runtime == "container":  # Processes are announced when they are retired.
+            if unit.runtime == RuntimeKind.CONTAINER:  # Processes are announced when they are retired.
                 run.will(f"stop {unit.name}")
         halt(live, [] if run.check else due)
         # What is left: one-off commands, services that crash in a loop, and the relay.

@@ -12,9 +12,10 @@ from werkmeister.base.commands import Command, TimedOutError, capture
 from werkmeister.drivers.probes import HEALTHY, Verdict
 from werkmeister.drivers.supervisor import groups, programs
 from werkmeister.drivers.supervisor.programs import Program
-from werkmeister.model.stack import Unit
+from werkmeister.model.health import Presence, PresenceState
+from werkmeister.model.stack import RuntimeKind, Unit
 from werkmeister.parts.stack import log_masking
-from werkmeister.parts.stack.runtime import COMMAND_PROBE_TIMEOUT, Presence, Runtime, worktree_birth
+from werkmeister.parts.stack.runtime import COMMAND_PROBE_TIMEOUT, Runtime, worktree_birth
 
 RELAY = "_relay"
 _UNBUFFERED = {"PYTHONUNBUFFERED": "1"}
@@ -51,7 +52,9 @@ class ProcessRuntime(Runtime):
     def prepare(self, *, start: bool) -> None:
         if not start:
             return
-        wanted = [self.program(unit) for unit in self.stack.services if unit.runtime == "process"] + self._relay()
+        wanted = [
+            self.program(unit) for unit in self.stack.services if unit.runtime == RuntimeKind.PROCESS
+        ] + self._relay()
         keep = {program.name for program in wanted}
         current = {value for program in wanted for value in program.env.values()}
         given = log_masking.handed_over(self.home, self.stack)
@@ -69,9 +72,9 @@ class ProcessRuntime(Runtime):
     def presence(self, unit: Unit) -> Presence:
         now = programs.status(self.home, self.name(unit))
         if now.alive:
-            return Presence("running", str(now.pid), now.digest)
+            return Presence(PresenceState.RUNNING, str(now.pid), now.digest)
         if now.state in ("BACKOFF", "EXITED", "FATAL"):
-            return Presence("exited", reason="it exited")
+            return Presence(PresenceState.EXITED, reason="it exited")
         return Presence()
 
     def age(self, unit: Unit) -> float:

@@ -9,8 +9,9 @@ from werkmeister.base.clock import attempts
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.drivers.probes import probe
 from werkmeister.model import rails
-from werkmeister.model.stack import Unit
-from werkmeister.parts.stack.live import Health, LiveStack
+from werkmeister.model.health import Health, HealthState, PresenceState
+from werkmeister.model.stack import Ending, Probe, RuntimeKind, Unit
+from werkmeister.parts.stack.live import LiveStack
 
 LOG_LINES = 15
 _ERROR_LINES, _SEARCHED_LINES = 6, 100
@@ -38,13 +39,13 @@ def failure(live: LiveStack, unit: Unit, problem: str) -> WerkmeisterError:
 
 
 def _check_host(live: LiveStack, unit: Unit, health: Health) -> None:
-    if not unit.public_url or not unit.port or (unit.probe == "http" and health.status not in _HOST_REFUSALS):
+    if not unit.public_url or not unit.port or (unit.probe == Probe.HTTP and health.status not in _HOST_REFUSALS):
         return
-    address, port, path = urlsplit(unit.public_url), unit.port, unit.probe_target if unit.probe == "http" else "/"
-    refused = probe("http", health.address, port, path=path, host=address.netloc, timeout=1).status
+    address, port, path = urlsplit(unit.public_url), unit.port, unit.probe_target if unit.probe == Probe.HTTP else "/"
+    refused = probe(Probe.HTTP, health.address, port, path=path, host=address.netloc, timeout=1).status
     if refused in _HOST_REFUSALS:
         others = (f"localhost:{port}", f"127.0.0.1:{port}")
-        answers = (probe("http", health.address, port, path=path, host=other).status for other in others)
+        answers = (probe(Probe.HTTP, health.address, port, path=path, host=other).status for other in others)
         if any(answer and answer not in _HOST_REFUSALS for answer in answers):
             domain = (address.hostname or "").split(".", 2)[-1]
             fix = rails.ADVICE if rails.HOSTS in unit.environment else f'Add ".{domain}" to its allowed hosts.'
@@ -53,7 +54,7 @@ def _check_host(live: LiveStack, unit: Unit, health: Health) -> None:
 
 def _check_listeners(live: LiveStack, unit: Unit, *, give_up: bool) -> None:
     """Another port may be a debugger's while the server starts, so that verdict waits for the time-out."""
-    contained = unit.runtime == "container"
+    contained = unit.runtime == RuntimeKind.CONTAINER
     wanted = unit.internal_port if contained else unit.port
     listeners = live.runtime(unit).listeners(unit) if wanted else set()
     on_port = [address for address, port in listeners if port == wanted]
@@ -72,13 +73,13 @@ def _check_listeners(live: LiveStack, unit: Unit, *, give_up: bool) -> None:
 
 
 def wait(live: LiveStack, unit: Unit) -> Health:
-    health, first, told, next_look = Health("unknown"), "", "", _LOOK_INSIDE_EVERY
+    health, first, told, next_look = Health(HealthState.UNKNOWN), "", "", _LOOK_INSIDE_EVERY
     for passed in attempts(unit.start_timeout):
         health = live.health(unit)
         first = first or health.presence.identity
-        if health.state == "unknown":
+        if health.state == HealthState.UNKNOWN:
             raise UnavailableError(health.reason)
-        if health.presence.state != "running" or health.presence.identity != first:
+        if health.presence.state != PresenceState.RUNNING or health.presence.identity != first:
             code = health.presence.exit_code
             if unit.ends and code == 0:
                 live.facts.finished.append(unit.name)
@@ -86,14 +87,14 @@ def wait(live: LiveStack, unit: Unit) -> Health:
                 return health
             if unit.container.get("restart", "no") != "no" and passed < min(_RESTARTS_FOR, unit.start_timeout - 1):
                 continue
-            if unit.ends == "must":
+            if unit.ends == Ending.MUST:
                 raise failure(live, unit, f"failed with exit code {code}.")
             problem = f"exited{'' if code is None else f' with code {code}'} before it was healthy."
             hint = " It was killed, usually for its memory. Check memory_limit." if code == _KILLED else ""
             raise failure(live, unit, problem + hint)
-        if health.state == "healthy" or health.status:
+        if health.state == HealthState.HEALTHY or health.status:
             _check_host(live, unit, health)
-        if health.state == "healthy":
+        if health.state == HealthState.HEALTHY:
             return health
         if passed >= next_look:
             if health.reason != told:

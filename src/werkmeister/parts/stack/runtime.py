@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from werkmeister.base import masking
@@ -12,22 +11,12 @@ from werkmeister.base.runs import Run
 from werkmeister.drivers.probes import Verdict
 from werkmeister.drivers.supervisor import programs
 from werkmeister.model.facts import Facts
+from werkmeister.model.health import Presence
 from werkmeister.model.stack import Stack, Unit
 from werkmeister.parts.stack import log_masking
 from werkmeister.sources import secrets
 
 COMMAND_PROBE_TIMEOUT = 10
-
-
-@dataclass(frozen=True)
-class Presence:
-    state: str = "stopped"
-    """ "running", "paused", "exited" or "stopped"."""
-    identity: str = ""
-    """Changes with each start."""
-    digest: str | None = None
-    reason: str = ""
-    exit_code: int | None = None
 
 
 def worktree_birth(unit: Unit) -> int:

@@ -12,7 +12,8 @@ from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
 from werkmeister.base.home import Home
 from werkmeister.model.compose import BASES
-from werkmeister.model.stack import PROGRAMS, Unit
+from werkmeister.model.health import PresenceState
+from werkmeister.model.stack import PROGRAMS, RuntimeKind, Unit
 from werkmeister.parts.stack.live import LiveStack
 
 
@@ -37,14 +38,14 @@ def on_host(live: LiveStack, argv: Sequence[str], folder: Path) -> Command:
 
 def in_service(live: LiveStack, unit: Unit, argv: Sequence[str], *, at_terminal: bool) -> Command:
     """In the service's container if that runs, else in a new one like it. No `argv` opens a shell."""
-    argv = argv or [live.run.env.get("SHELL", "sh") if unit.runtime == "process" else "sh"]
+    argv = argv or [live.run.env.get("SHELL", "sh") if unit.runtime == RuntimeKind.PROCESS else "sh"]
     if PROGRAMS in unit.environment:
         argv = ["sh", "-c", unit.script('exec "$@"'), unit.name, *argv]
-    if unit.runtime == "process":
+    if unit.runtime == RuntimeKind.PROCESS:
         command = live.processes.command(unit, argv)
         return replace(command, env={**live.run.env.variables, **variables(live), **command.env})
     containers, terminal = live.containers, () if at_terminal else ("-T",)
-    if containers.presence(unit).state == "running":
+    if containers.presence(unit).state == PresenceState.RUNNING:
         return containers.compose.command("exec", *terminal, unit.name, *argv)
     # Compose would build it on the original's base, or on a stranger's image of that name.
     if BASES in unit.container.get("build", ()) and containers.docker.image(unit.container["image"]) is None:

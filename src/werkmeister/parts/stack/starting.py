@@ -11,10 +11,12 @@ from werkmeister.base.clock import in_parallel, wait_until
 from werkmeister.base.errors import UnavailableError, WerkmeisterError, attempting
 from werkmeister.base.runs import Run
 from werkmeister.drivers import ports
-from werkmeister.model.stack import Stack, Unit
+from werkmeister.model.facts import Wanted
+from werkmeister.model.health import Health, HealthState, PresenceState
+from werkmeister.model.stack import Role, RuntimeKind, Stack, Unit
 from werkmeister.parts.stack import env_file, readiness, setups
 from werkmeister.parts.stack.container_runtime import SubnetTakenError
-from werkmeister.parts.stack.live import Health, LiveStack
+from werkmeister.parts.stack.live import LiveStack
 from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import stack_records
 from werkmeister.sources import secrets
@@ -28,10 +30,10 @@ def _prepare(live: LiveStack, sandbox: Sandbox, *, start: bool) -> None:
     live.containers.choose_subnet(sandbox.settings, start=start)
     if start:
         setups.notice_wiped_data(live)
-        if live.facts.wanted != "running":
+        if live.facts.wanted != Wanted.RUNNING:
             # What was stopped may have exited with code 0, which must not read as its work being done.
             live.facts.unproven = sorted({*live.facts.unproven, *(unit.name for unit in stack.services if unit.ends)})
-        live.facts.wanted = "running"
+        live.facts.wanted = Wanted.RUNNING
     run.write_state(stack_records.stack_path(run.home, stack.slug), {"stack": stack.to_state()})
     env_file.write(run, stack)
     live.containers.prepare(start=start)
@@ -43,10 +45,12 @@ def _prepare(live: LiveStack, sandbox: Sandbox, *, start: bool) -> None:
 
 
 def _is_due(live: LiveStack, unit: Unit, health: Health) -> bool:
-    if health.state == "unknown":
+    if health.state == HealthState.UNKNOWN:
         raise UnavailableError(health.reason)
     presence = health.presence
-    return health.state not in ("healthy", "starting") or presence.digest != live.runtime(unit).digest(unit)
+    return health.state not in (HealthState.HEALTHY, HealthState.STARTING) or presence.digest != live.runtime(
+        unit
+    ).digest(unit)
 
 
 def _check_port(live: LiveStack, unit: Unit) -> None:
@@ -110,17 +114,19 @@ def _start(live: LiveStack, restart: Collection[str]) -> bool:
             again = unit.name in restart or not live.ran_setups.isdisjoint(unit.needs)
             # One that has another's network loses it when that one stops.
             again |= unit.container.get("network_mode", "").partition("service:")[2] in started
-            if unit.name in restart and unit.runtime == "container":
+            if unit.name in restart and unit.runtime == RuntimeKind.CONTAINER:
                 live.containers.rebuild(unit)
-            if unit.role == "setup" and setups.converge(live, unit, again=again):
+            if unit.role == Role.SETUP and setups.converge(live, unit, again=again):
                 live.ran_setups.add(unit.name)
-            elif unit.role == "service" and (_is_due(live, unit, health[unit.name]) or again):
-                verb = "restart" if health[unit.name].presence.state == "running" else "start"
+            elif unit.role == Role.SERVICE and (_is_due(live, unit, health[unit.name]) or again):
+                verb = "restart" if health[unit.name].presence.state == PresenceState.RUNNING else "start"
                 due += [unit] if run.will(f"{verb} {unit.name}") else []
                 started.add(unit.name)
-            elif unit.role == "service" and (health[unit.name].state != "healthy" or unit.name in live.facts.unproven):
+            elif unit.role == Role.SERVICE and (
+                health[unit.name].state != HealthState.HEALTHY or unit.name in live.facts.unproven
+            ):
                 waiting += [unit] if run.will(f"wait for {unit.name}") else []
-        settled = {unit.name for unit in wave if unit.role == "service"} - {unit.name for unit in (*due, *waiting)}
+        settled = {unit.name for unit in wave if unit.role == Role.SERVICE} - {unit.name for unit in (*due, *waiting)}
         on_ipv6 = {*launch(live, due, waiting), *(name for name in settled if health[name].address == "::1")}
         on_ipv6 |= set(live.facts.on_ipv6) - {unit.name for unit in wave}
         if sorted(on_ipv6) != live.facts.on_ipv6:

@@ -6,8 +6,9 @@ from collections.abc import Collection
 from typing import Any
 
 from werkmeister.base.tables import columns
+from werkmeister.model.health import Health, HealthState
 from werkmeister.model.stack import Stack, Unit
-from werkmeister.parts.stack.live import DONE, Health
+from werkmeister.parts.stack.live import DONE
 
 
 def service(unit: Unit, health: Health) -> dict[str, Any]:
@@ -15,8 +16,8 @@ def service(unit: Unit, health: Health) -> dict[str, Any]:
     return {
         "name": unit.name,
         "type": unit.type,
-        "runtime": unit.runtime,
-        "state": health.state,
+        "runtime": str(unit.runtime),
+        "state": str(health.state),
         "reason": health.reason or None,
         "port": unit.port,
         "url": unit.shown_url,
@@ -34,7 +35,10 @@ def of(stack: Stack, done: Collection[str], *, started: bool) -> dict[str, Any]:
     """For a stack that has just been seen healthy, or was only prepared."""
     state = "healthy" if started else "prepared"
     reasons = {unit.name: DONE if unit.name in done else "" for unit in stack.services}
-    services = [service(unit, Health(state if started else "stopped", reasons[unit.name])) for unit in stack.services]
+    services = [
+        service(unit, Health(HealthState.HEALTHY if started else HealthState.STOPPED, reasons[unit.name]))
+        for unit in stack.services
+    ]
     rows = [row for unit in stack.services for row in _rows(unit, state, reasons[unit.name])]
     rewrites = [(each["value"], each["from"], f"-> {each['to']}") for each in stack.rewrites]
     rewritten = ["  rewritten for this feature (compose.keep switches one off):", *columns(rewrites, "    ")]

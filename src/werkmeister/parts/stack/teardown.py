@@ -14,7 +14,9 @@ from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.containers import labels, ownership
 from werkmeister.drivers.containers.docker import Container, Docker
 from werkmeister.drivers.supervisor import groups, programs
+from werkmeister.model.facts import Wanted
 from werkmeister.model.feature import Feature
+from werkmeister.model.stack import RuntimeKind
 from werkmeister.parts.stack import log_masking
 from werkmeister.records import journal, stack_records
 from werkmeister.sources import secret_commands
@@ -88,7 +90,7 @@ def _stop(run: Run, feature: Feature, *, volumes: bool, forget: bool) -> None:
     known = stack_records.facts_path(run.home, feature.slug).exists()
     # Recorded first: if this run is killed, a setup must not pass for done on data that is gone.
     if known:
-        facts.wanted = "stopped"
+        facts.wanted = Wanted.STOPPED
         if volumes:
             facts.setups, facts.owned, facts.volumes = {}, [], []
         stack_records.save(run, feature.slug, facts)
@@ -107,7 +109,7 @@ def _stop(run: Run, feature: Feature, *, volumes: bool, forget: bool) -> None:
         project = f"--project-name={run.home.prefix}-{feature.slug}"
         wait_until(lambda: not is_running(project, "up", "--detach"), _COMPOSE_PATIENCE)
     try:
-        if facts.uses_docker or stack is None or stack.running_in("container"):
+        if facts.uses_docker or stack is None or stack.running_in(RuntimeKind.CONTAINER):
             _clear_docker(run, daemon.connect(run.env), feature.slug, volumes=volumes)
             if forget:
                 _remove_images(run, daemon.connect(run.env), feature.slug)
