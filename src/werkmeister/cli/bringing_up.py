@@ -63,14 +63,15 @@ def _converge(run: Run, request: Request, *, yes: bool) -> Outcome:
     """A pull request that changes how it is run is shown first. Only a run that would start it has to ask."""
     title = str(request.feature)
     try:
-        with terminal.working(run, title):
-            return runner.converge(run, request)
+        with terminal.working(run, title, check=run.check) as working:
+            return runner.converge(working, request)
     except UnapprovedError as error:
         terminal.note(error.change)
         if not run.check and not terminal.confirm("Run it?", yes=yes):
             raise RefusedError("The pull request was not approved.") from error
-        with terminal.working(run, title):
-            return runner.converge(run, replace(request, choices={**(request.choices or {}), "approve": error.token}))
+        approved = replace(request, choices={**(request.choices or {}), "approve": error.token})
+        with terminal.working(run, title, check=run.check) as working:
+            return runner.converge(working, approved)
 
 
 def one(

@@ -127,8 +127,8 @@ class Terminal:
             yield lambda step: spinner.update(Text(f"{title}: {step}", no_wrap=True, overflow="ellipsis"))
 
     @contextmanager
-    def working(self, run: Run, title: str) -> Iterator[Run]:
-        """Show the progress and the warnings of a run of the engine."""
+    def working(self, run: Run, title: str, *, check: bool = False) -> Iterator[Run]:
+        """A run that may change things, with its progress and its warnings shown."""
         from werkmeister.lifecycle import runner
 
         def listener(kind: Kind, text: str) -> None:
@@ -138,14 +138,14 @@ class Terminal:
                 show(text)
 
         self.warn(*run.warnings)
+        run = replace(run, check=check, changes=[], listener=listener)
         with self.progress(title) as show, runner.finishing(run):
-            run.listener = listener
             yield run
 
     def converge(self, run: Run, request: Request) -> list[str]:
         from werkmeister.lifecycle import runner
 
-        with self.working(replace(run, check=False), str(request.feature)) as changing:
+        with self.working(run, str(request.feature)) as changing:
             return runner.converge(changing, request).summary
 
     def play(self, playbook: str, home: Home, variables: Mapping[str, Any], title: str) -> Outcome:

@@ -9,7 +9,7 @@ import typer
 
 from werkmeister.cli.commands import AsJson
 from werkmeister.cli.terminal import terminal
-from werkmeister.parts.caches import report
+from werkmeister.parts.caches import pruning, report
 
 command = typer.Typer(help="The package and build caches that all features share.", no_args_is_help=True)
 
@@ -36,5 +36,6 @@ def prune(
     force: Annotated[bool, typer.Option("--force", help="Reset it even while it is in use.")] = False,
 ) -> None:
     """Delete what is older than a cache's max_age, or run its prune command."""
-    variables = {"werkmeister_cache": name, "werkmeister_cache_reset": reset, "werkmeister_force": force}
-    terminal.out(*terminal.play("cache", terminal.reading().home, variables, "cache").summary)
+    with terminal.working(terminal.reading(), "cache") as run:
+        result = pruning.converge(run, name, reset=reset, force=force)
+    terminal.out(*result["summary"])

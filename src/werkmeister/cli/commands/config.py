@@ -39,14 +39,15 @@ def command(
     """Change settings, and write config.yaml and env.sh. An empty value takes a setting back to its default."""
     run = terminal.reading()
     values = (repos_root, workspaces_root, local_domain, http_port, https_port, subnet_range)
-    given = {f"werkmeister_{key}": value for key, value in zip(config.SECTIONS, values, strict=True)}
+    given = dict(zip(config.SECTIONS, values, strict=True))
     if show and any(value is not None for value in values):
         raise InputError("--show writes nothing, so it cannot go with a new value. Leave it out.")
     if show:
         result = config.describe(settings.load(run))
         terminal.warn(*run.warnings)
     else:
-        result = terminal.play("config", run.home, given, "config").results["settings"]
+        with terminal.working(run, "config") as working:
+            result = config.converge(working, given)
     if as_json:
         terminal.json({"version": 1, "config_file": result["config_file"], **result["settings"]})
     else:

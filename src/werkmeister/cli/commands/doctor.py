@@ -20,8 +20,8 @@ def command(
     result = audit.report(audit.examine(run))
     can_fix = any(finding["fixable"] for finding in result["findings"])
     if fix and can_fix:
-        variables = {"werkmeister_fix": True, "werkmeister_fail_on_error": False}
-        result = terminal.play("doctor", run.home, variables, "doctor").results["doctor"]
+        with terminal.working(run, "doctor") as working:
+            result = audit.converge(working, fix=True)
     if as_json:
         terminal.json({key: result[key] for key in ("version", "ok", "findings", "fixed")})
     else:

@@ -10,6 +10,8 @@ import typer
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.cli.commands import AsJson
 from werkmeister.cli.terminal import terminal
+from werkmeister.lifecycle import cluster
+from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.model.forwards import Declarations
 from werkmeister.parts.forwards import report
 
@@ -40,5 +42,6 @@ def restart(
     ] = None,
 ) -> None:
     """Connect forwards anew. Their open connections end, and their ports stay bound."""
-    variables = {"werkmeister_state": "restarted", "forwards": names}
-    terminal.table(terminal.play("forwards", terminal.reading().home, variables, "forwards").summary)
+    with terminal.working(terminal.reading(), "forwards") as run:
+        result = cluster.converge_forwards(run, Request(Verb.RESTART, None), names or ())
+    terminal.table(result["summary"])

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from werkmeister.cli import work_options
-from werkmeister.cli.terminal import current_folder, terminal
+from werkmeister.cli.terminal import terminal
+from werkmeister.lifecycle import adoption
 
 
 def command(
@@ -26,8 +27,6 @@ def command(
 ) -> None:
     """Give a folder that another tool made the files that a coding agent needs. It starts nothing."""
     given = {
-        "path": os.path.abspath(folder or current_folder()),
-        "feature": feature,
         "work_type": work_type,
         "context_strategy": context_strategy,
         "task": task,
@@ -35,4 +34,6 @@ def command(
         "starting_prompt_file": starting_prompt_file and os.path.abspath(starting_prompt_file),
         "issue_id": issue_id,
     }
-    terminal.out(*terminal.play("init_workspace", terminal.reading().home, given, "init-workspace").summary)
+    with terminal.working(terminal.reading(), "init-workspace") as run:
+        result = adoption.converge(run, str(folder or run.env.folder), feature, given)
+    terminal.out(*result["summary"])

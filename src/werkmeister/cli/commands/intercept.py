@@ -8,6 +8,8 @@ import typer
 
 from werkmeister.cli import targets
 from werkmeister.cli.terminal import terminal
+from werkmeister.lifecycle import cluster
+from werkmeister.lifecycle.request import Request, Verb
 
 
 def command(
@@ -17,5 +19,7 @@ def command(
     """Bring the cluster's requests that carry a feature's x-feature header to its own services."""
     run = terminal.reading()
     feature, services = targets.feature_and_services(run, words or ())
-    variables = {"feature": feature.name, "services": services, "werkmeister_state": "absent" if end else "present"}
-    terminal.out(*terminal.play("intercept", run.home, variables, feature.name).summary)
+    request = Request(Verb.DOWN if end else Verb.UP, feature.name, services=services)
+    with terminal.working(run, feature.name) as working:
+        result = cluster.converge_intercepts(working, request)
+    terminal.out(*result["summary"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import typer
 
 from werkmeister.cli.terminal import terminal
+from werkmeister.parts import registry_file
 
 command = typer.Typer(help="The services that this machine's repos declare.", no_args_is_help=True)
 
@@ -12,4 +13,6 @@ command = typer.Typer(help="The services that this machine's repos declare.", no
 @command.command()
 def sync() -> None:
     """Check each repo's fragment, and write the home's services.yaml."""
-    terminal.out(*terminal.play("registry", terminal.reading().home, {}, "registry").summary)
+    with terminal.working(terminal.reading(), "registry") as run:
+        result = registry_file.converge(run, strict=True)
+    terminal.out(*result["summary"])

@@ -37,11 +37,6 @@ def _at_most_two(words: list[str]) -> None:
         raise InputError(f"Name a feature and one snapshot, not {' '.join(words)}.")
 
 
-def _play(run: Run, action: str, title: str, **variables: object) -> None:
-    given = {"werkmeister_snapshot_action": action, **variables}
-    terminal.out(*terminal.play("snapshot", run.home, given, title).summary)
-
-
 def _is_feature(run: Run, word: str) -> bool:
     with suppress(InputError):
         return bool(targets.feature(run, word))
@@ -61,9 +56,11 @@ def save(
     feature = targets.feature(run, words[0] if words else None).name
     name = store.checked_name(words[1]) if words[1:] else None
     try:
-        _play(run, "save", feature, feature=feature, werkmeister_snapshot=name, werkmeister_force=force)
+        with terminal.working(run, feature) as working:
+            result = actions.save(working, feature, name, force=force)
     except RefusedError as error:
         raise RefusedError(str(error).replace("force the save.", "replace it with --force.")) from error
+    terminal.out(*result["summary"])
 
 
 @command.command()
@@ -75,7 +72,9 @@ def restore(words: Annotated[list[str], _words("[FEATURE] SNAPSHOT")]) -> None:
         raise InputError(f"Name the snapshot too, after {words[0]}. `werkmeister snapshot list` shows them.")
     name = store.existing(run.home, words[-1]).name
     feature = targets.feature(run, words[0] if words[1:] else None).name
-    _play(run, "restore", feature, feature=feature, werkmeister_snapshot=name)
+    with terminal.working(run, feature) as working:
+        result = actions.restore(working, feature, name)
+    terminal.out(*result["summary"])
 
 
 @command.command()
@@ -83,7 +82,9 @@ def delete(snapshots: Annotated[list[str], typer.Argument(metavar="SNAPSHOT...",
     """Delete snapshots."""
     run = terminal.reading()
     for name in [store.checked_name(name) for name in snapshots]:
-        _play(run, "delete", name, werkmeister_snapshot=name)
+        with terminal.working(run, name) as working:
+            result = actions.delete(working, name)
+        terminal.out(*result["summary"])
 
 
 @command.command("list")
@@ -106,4 +107,6 @@ def recover(feature: targets.FeatureArgument = None) -> None:
     """Undo a save or a restore that was killed. It runs by itself when that happens."""
     run = terminal.reading()
     name = targets.name(run, feature)
-    _play(run, "recover", name, feature=name)
+    with terminal.working(run, name) as working:
+        result = actions.recover(working, name)
+    terminal.out(*result["summary"])

@@ -8,6 +8,7 @@ import typer
 
 from werkmeister.cli import targets
 from werkmeister.cli.terminal import terminal
+from werkmeister.parts.routes import proxy
 
 
 def command(
@@ -16,5 +17,7 @@ def command(
 ) -> None:
     """Make a feature the default on the shared hosts, and lend it the usual ports, such as localhost:3000."""
     run = terminal.reading()
-    variables = {"werkmeister_state": "absent"} if none else {"feature": targets.feature(run, feature).name}
-    terminal.out(*terminal.play("use", run.home, variables, "use").summary)
+    name = None if none else targets.feature(run, feature).name
+    with terminal.working(run, "use") as working:
+        result = proxy.use(working, name)
+    terminal.out(*result["summary"])
