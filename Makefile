@@ -2,6 +2,7 @@ BIN := $(CURDIR)/.venv/bin
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PYTEST_FLAGS ?=
+PYTEST_IN_PARALLEL = $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadgroup
 MARKS ?= not slow
 SCENARIOS ?= $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 
@@ -10,8 +11,10 @@ export PATH := $(BIN):$(PATH)
 export ANSIBLE_HOME := $(CURDIR)/.ansible
 # Some releases of ansible-core import a deprecated part of cryptography, which says so on every run.
 export PYTHONWARNINGS := ignore:DSA is deprecated
+# Many container images set this, and then every Python that a check starts compiles its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo setup test test-without-docker lint sanity pytest browser molecule soak bench dist vsix reference
+.PHONY: demo setup test test-real lint sanity pytest pytest-real browser molecule soak bench dist vsix reference
 
 demo: setup
 	$(BIN)/ansible-playbook up.yml -e feature=checkout -e repos=werkmeister-demo
@@ -33,13 +36,14 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable '.[test]'
 	touch $@ .venv/.installed
 
-# Chromium drops its requests whenever Docker makes a network, so its tests run beside nothing that does.
+# It needs no root and no Docker.
 test: .venv/.installed-for-tests
-	$(MAKE) -j2 browser lint sanity
-	$(MAKE) -j2 pytest molecule
+	$(MAKE) -j2 lint pytest
 
-test-without-docker:
-	$(MAKE) test MARKS='not docker and not slow' SCENARIOS=default
+# Chromium drops its requests whenever Docker makes a network, so its tests run beside nothing that does.
+test-real: .venv/.installed-for-tests
+	$(MAKE) -j2 browser sanity
+	$(MAKE) -j2 pytest-real molecule
 
 lint: .venv/.installed-for-tests
 	$(BIN)/ruff check
@@ -52,7 +56,10 @@ sanity: .venv/.installed-for-tests
 	$(BIN)/python -m tools.sanity
 
 pytest: .venv/.installed-for-tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope -m "$(MARKS) and not browser" $(PYTEST_FLAGS)
+	$(PYTEST_IN_PARALLEL) -m "$(MARKS) and not real" $(PYTEST_FLAGS)
+
+pytest-real: .venv/.installed-for-tests
+	$(PYTEST_IN_PARALLEL) -m "$(MARKS) and real and not browser" $(PYTEST_FLAGS)
 
 browser: .venv/.installed-for-tests
 	$(BIN)/pytest -m "$(MARKS) and browser" $(PYTEST_FLAGS)

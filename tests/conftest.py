@@ -1,14 +1,11 @@
 import pytest
 
-from tests.support import needs
+from tests.support import needs, tiers
 from tests.support.machine import Machine
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "browser" in item.fixturenames:
-            item.add_marker("browser")
+def pytest_configure(config):
+    config.pluginmanager.register(tiers)
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,9 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with:
+          # A test upgrades a home that an earlier commit's code has made.
+          fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
@@ -21,8 +24,12 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with:
+          # A test upgrades a home that an earlier commit's code has made.
+          fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
       - run: brew install fish postgresql@17 redis && brew link --force postgresql@17
-      - run: make test-without-docker
+      - run: make test
+      - run: make test-real MARKS='not slow and not docker and not root' SCENARIOS=default

@@ -126,6 +126,7 @@ def test_open_gives_a_feature_its_own_profile_and_title_outlives_its_launcher_an
     assert (profiles / "search" / "mark").exists()
 
 
+@pytest.mark.browser
 def test_a_browser_that_cannot_start_is_an_error_in_its_own_words(shop):
     chromium = needs.program("google-chrome", "chromium", "chromium-browser")
     done = shop.cli("open", "search", "--browser", chromium, "--", *FLAGS, ok=False)

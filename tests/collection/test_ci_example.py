@@ -2,12 +2,15 @@ import io
 import shutil
 import zipfile
 
+import pytest
+
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import wheels
 from tests.support import needs
 from tests.support.machine import process
 from tests.support.needs import CHECKOUT
 
 
+@pytest.mark.installs
 def test_the_scenario_to_copy_tests_the_checked_out_commit_and_leaves_nothing(machine, tmp_path):
     needs.program("curl")
     zipfile.ZipFile(io.BytesIO(wheels.content())).extractall(tmp_path / "installed")

@@ -14,6 +14,8 @@ from tests.support.needs import CHECKOUT
 from tools import dist
 from werkmeister.base.release import __version__
 
+pytestmark = pytest.mark.installs
+
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):

@@ -1,6 +1,5 @@
 """The machine under Werkmeister fails."""
 
-import os
 import sys
 
 import pytest
@@ -26,10 +25,12 @@ def test_a_killed_caddy_comes_back_by_itself(machine, role):
     assert machine.up("x")["changes"] == []
 
 
+@pytest.mark.root
 @pytest.mark.skipif(sys.platform != "linux", reason="the small disk is a tmpfs")
 def test_a_full_disk_names_its_fix_and_damages_nothing(machine):
-    if os.getuid() or machine.run("mount", "-t", "tmpfs", "-o", "size=8m", "small", machine.account, ok=None).code:
-        needs.lacking("only root can mount a small disk")
+    needs.root("mount a small disk")
+    if machine.run("mount", "-t", "tmpfs", "-o", "size=8m", "small", machine.account, ok=None).code:
+        needs.lacking("this machine lets nobody mount a tmpfs")
     try:
         machine.write("config.yaml", {"ingress": {"http_port": machine.http_port}})
         machine.write("ports.yaml", {"feature_slots": {"base_port": machine.base_port, "count": 2}})

@@ -3,12 +3,13 @@
 import functools
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
-from tests.support import images
+from tests.support import images, tiers
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError
 from werkmeister.drivers.containers import docker as daemon
@@ -16,6 +17,9 @@ from werkmeister.drivers.programs import conda
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 TOOLS = CHECKOUT / ".tools"
+# All that `make test` downloads from conda-forge, and the system's programs that it does without.
+_FIRST_TIER_PACKAGES = {"caddy", "docker-compose"}
+_SECOND_TIER_PROGRAMS = {"chromium": "browser", "docker": "docker", "mvn": "installs", "Xvfb": "browser"}
 
 
 def lacking(reason):
@@ -26,6 +30,8 @@ def lacking(reason):
 
 def program(*names):
     """The path of the first of these that the system has."""
+    for name in _SECOND_TIER_PROGRAMS.keys() & names:
+        tiers.require(_SECOND_TIER_PROGRAMS[name], name)
     search = os.pathsep.join([os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))])
     found = (shutil.which(name, path=search) for name in names)
     return next(filter(None, found), None) or lacking(f"{names[0]} is not installed")
@@ -33,6 +39,8 @@ def program(*names):
 
 def conda_forge(*specs):
     """The bin folder of conda-forge packages, which are installed into the checkout's .tools once."""
+    for spec in set(specs) - _FIRST_TIER_PACKAGES:
+        tiers.require("installs", spec)
     prefix = TOOLS / "+".join(
         "".join(letter for letter in spec if letter.isalnum() or letter in ".-") for spec in specs
     )
@@ -53,6 +61,7 @@ def _docker_host():
 
 def docker():
     """The real daemon's endpoint."""
+    tiers.require("docker", "Docker")
     try:
         daemon.Docker(_docker_host(), Environment.of_process()).get("/version")
     except UnavailableError as error:
@@ -60,10 +69,29 @@ def docker():
     return _docker_host()
 
 
+@functools.cache
+def _built(name):
+    return getattr(images, name)()
+
+
 def image(name):
     """The tag of one of the test images."""
     docker()
     try:
-        return getattr(images, name)()
+        return _built(name)
     except images.Missing as error:
         return lacking(str(error))
+
+
+def root(purpose):
+    tiers.require("root", "root")
+    if os.getuid():
+        lacking(f"only root can {purpose}")
+
+
+def commit(name):
+    """A commit of this project's own history."""
+    asked = ["git", "-c", "safe.directory=*", "-C", CHECKOUT, "cat-file", "-e", f"{name}^{{commit}}"]
+    if subprocess.run(asked, capture_output=True).returncode:
+        lacking(f"this clone lacks the commit {name}. `git fetch --unshallow` gets it")
+    return name

@@ -250,6 +250,7 @@ def test_a_process_keeps_the_settings_that_a_tool_holds_beside_its_cache(machine
     assert settings.read_text() == "[net]\n"
 
 
+@pytest.mark.installs
 def test_maven_and_pip_find_their_caches_in_a_home_with_a_space(new_machine):
     maven, machine = needs.program("mvn"), new_machine(home_name="my home")
     machine.repo("app", {"api": process(install=False)}, {"pom.xml": "", "requirements.txt": ""})

@@ -20,6 +20,7 @@ from werkmeister.lifecycle import runner
 from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.lifecycle.table import Part
 
+pytestmark = pytest.mark.installs
 LOCK = {
     "npm": "npm install --package-lock-only",
     "pnpm": "pnpm install --lockfile-only",

@@ -11,6 +11,7 @@ from werkmeister.parts.data import folders
 from werkmeister.records import data_parts
 
 
+@pytest.mark.root
 def test_a_data_folder_keeps_owners_modes_links_holes_and_empty_folders(tmp_path):
     source, copy = tmp_path / "source", tmp_path / "copy"
     deep = source / ("long" * 40) / "naïve \n name"
