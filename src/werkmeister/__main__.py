@@ -6,6 +6,7 @@ import sys
 _DIRECT = {
     "hook": "werkmeister.hooks.main",
     "_launch": "werkmeister.daemon.launcher",
+    "_worker": "werkmeister.lifecycle.worker",
     "_relay": "werkmeister.daemon.relay",
     "_forwarder": "werkmeister.daemon.forwarder.main",
 }

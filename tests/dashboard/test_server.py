@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import stat
+import threading
 from urllib.parse import parse_qs, urlsplit
 
 import psutil
@@ -17,10 +18,12 @@ from tests.support.machine import process
 from tests.support.processes import have_ended
 from werkmeister.base.clock import wait_until
 from werkmeister.base.environment import Environment
+from werkmeister.base.events import Kind
 from werkmeister.base.home import Home
 from werkmeister.dashboard import hub, readings
 from werkmeister.dashboard.access import Access
 from werkmeister.dashboard.masking import Mask
+from werkmeister.lifecycle import worker
 
 
 def close_code(connection):
@@ -197,6 +200,34 @@ def test_the_machine_is_asked_only_while_a_page_is_open_and_once_for_all_pages(t
         watch.cancel()
 
     asyncio.run(scenario())
+
+
+def test_a_flood_of_output_reaches_the_page_as_its_last_line_and_not_as_steps(tmp_path, monkeypatch):
+    seen = threading.Event()
+
+    def install(run, _operation, _stop):
+        run.progress("run install")
+        run.detail("write a file")
+        for number in range(5000):
+            run.listener(Kind.OUTPUT, f"package {number}")
+        assert seen.wait(PATIENCE)
+        return worker.Result(True, ["done"])
+
+    monkeypatch.setattr(worker, "perform", install)
+    monkeypatch.setattr(readings, "PARTS", dict.fromkeys(readings.PARTS, (lambda _run: None, 1)))
+
+    async def scenario():
+        shared, page, jobs = hub.Hub(Home(tmp_path), Environment.of_process()), hub.Page(), []
+        shared.pages.add(page)
+        outcome = shared.start("one", "repair", {})
+        while not (jobs and jobs[-1]["output"] == "package 4999"):
+            jobs.append(json.loads(await asyncio.wait_for(page.outbox.get(), PATIENCE))["job"])
+        seen.set()
+        return jobs, await outcome
+
+    jobs, ended = asyncio.run(scenario())
+    assert len(jobs) < 500
+    assert (ended.steps, ended.output, ended.error) == (["run install"], None, None)
 
 
 def test_secrets_stay_masked_when_their_file_is_broken_or_they_are_replaced(tmp_path):

@@ -23,6 +23,7 @@ from werkmeister.dashboard import forms
 from werkmeister.mcp_server import results, server
 from werkmeister.model import intent
 from werkmeister.parts.notes import ledger
+from werkmeister.records import journal
 
 pytestmark = pytest.mark.anyio
 PROMPT = '---\n["{{ 6 * 7 }}"] and `id` and {% if %}\n---'
@@ -70,7 +71,7 @@ async def until(condition):
     assert await anyio.to_thread.run_sync(wait_until, condition, PATIENCE)
 
 
-def older_client(machine, workspace, tool):
+def older_client(machine, workspace, tool, **arguments):
     """Start the server as the workspace's entry says, greet it and call a tool."""
     entry = json.loads((workspace / ".mcp.json").read_text())["mcpServers"]["werkmeister"]
     served = machine.spawn(entry["command"], *entry["args"], cwd=workspace, env=entry["env"], stdin=subprocess.PIPE)
@@ -82,7 +83,7 @@ def older_client(machine, workspace, tool):
     send(id=1, method="initialize", params=hello)
     assert json.loads(served.stdout.readline())["id"] == 1
     send(method="notifications/initialized")
-    send(id=2, method="tools/call", params={"name": tool, "arguments": {}})
+    send(id=2, method="tools/call", params={"name": tool, "arguments": arguments})
     return served
 
 
@@ -137,7 +138,7 @@ def test_the_workspaces_entry_serves_an_older_client_with_nothing_but_protocol_o
     assert (reply["id"], reply["result"]["structuredContent"]["runs"][0]["exit_code"]) == (2, 3)
 
 
-async def test_a_long_call_keeps_reporting_and_cancelling_it_ends_its_playbook(machine, monkeypatch):
+async def test_a_long_call_keeps_reporting_and_cancelling_it_ends_its_work(machine, monkeypatch):
     monkeypatch.setattr(server, "HEARTBEAT", 0.2)
     machine.repo("app", {"api": process()})
     async with in_process(machine) as call:
@@ -147,8 +148,8 @@ async def test_a_long_call_keeps_reporting_and_cancelling_it_ends_its_playbook(m
                 calls.start_soon(partial(call.error, "create_workspace", feature="x", start=False))
                 for words in ("wait for another run", "still at work"):
                     await until(lambda words=words: any(words in text for _count, text in call.progress))
-                (playbook,) = set(psutil.Process().children()) - before
-                started = [playbook, *playbook.children(recursive=True)]
+                (worker,) = set(psutil.Process().children()) - before
+                started = [worker, *worker.children(recursive=True)]
                 calls.cancel_scope.cancel()
             await until(lambda: have_ended(started))
         assert (await call("list_workspaces"))["workspaces"] == []
@@ -167,6 +168,28 @@ def test_tests_end_with_the_client_or_the_server(machine, number):
     assert served.communicate(timeout=PATIENCE)[1] == ""
     assert wait_until(lambda: have_ended(started), PATIENCE)
     assert (folder / "interrupted").exists()
+
+
+def test_a_restore_that_is_half_done_is_undone_when_the_client_or_the_server_ends(machine):
+    machine.repo("app", {"api": process()})
+    machine.up("x")
+    machine.get("api.x", "/data", method="PUT", body="saved")
+    machine.module("snapshot", action="save", feature="x", snapshot="one")
+    machine.get("api.x", "/data", method="PUT", body="newer")
+    home = Home(machine.home)
+    (stored,) = (path for path in (home.feature("x") / "data").rglob("*") if path.is_file())
+    for is_killed in (False, True):
+        # The restore deletes the old data, and then waits for this lock.
+        with locks.held(home, "snapshot", "one"):
+            served = older_client(machine, machine.workspace("x"), "restore_snapshot", feature="x", snapshot="one")
+            assert wait_until(lambda: not stored.exists(), PATIENCE)
+            started = psutil.Process(served.pid).children(recursive=True)
+            if is_killed:
+                served.kill()
+            served.communicate(timeout=PATIENCE)
+            assert wait_until(partial(have_ended, started), PATIENCE)
+            assert wait_until(lambda: not journal.folder(home, "x").exists(), PATIENCE)
+        assert machine.get("api.x", "/data").text == "newer"
 
 
 @pytest.mark.docker
@@ -275,7 +298,7 @@ async def test_output_is_bounded_and_masked(prepared):
         assert (await call("supersede_note", note=2, by="1"))["status"] == "superseded"
 
 
-async def test_data_caches_and_services_are_managed_through_the_playbooks(machine):
+async def test_data_caches_and_services_are_managed(machine):
     machine.repo("app", {"api": process()})
     machine.up("x")
     async with in_process(machine, here="x") as call:

@@ -13,7 +13,7 @@ import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO
+from typing import IO, NoReturn
 
 from werkmeister.base.commands import Command
 from werkmeister.base.errors import WerkmeisterError, attempting
@@ -40,7 +40,9 @@ def check(stop: threading.Event) -> None:
 
 
 @contextmanager
-def started(command: Command, output: IO[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+def started(
+    command: Command, output: IO[bytes] | int, errors: int = subprocess.STDOUT
+) -> Iterator[subprocess.Popen[bytes]]:
     """Start a command that holds WRAPPER, in a session of its own. It has ended when the block has."""
     with attempting(f"run {os.path.basename(command.argv[0])}"):
         process = subprocess.Popen(
@@ -49,7 +51,7 @@ def started(command: Command, output: IO[bytes]) -> Iterator[subprocess.Popen[by
             env=command.env,
             stdin=subprocess.PIPE,
             stdout=output,
-            stderr=output,
+            stderr=errors,
             start_new_session=True,
         )
     try:
@@ -62,3 +64,17 @@ def started(command: Command, output: IO[bytes]) -> Iterator[subprocess.Popen[by
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+
+
+def exit_interrupted() -> NoReturn:
+    """End this process after Ctrl-C, with the programs that it waits for.
+
+    Only the main thread was interrupted. Python would wait for the others, and their programs are in sessions of
+    their own, which no signal has reached. A daemon is no child of this process, and so stays.
+    """
+    import psutil
+
+    for child in psutil.Process().children():
+        with suppress(OSError):
+            os.killpg(child.pid, signal.SIGKILL)
+    os._exit(128 + signal.SIGINT)

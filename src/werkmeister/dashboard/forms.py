@@ -11,6 +11,7 @@ from werkmeister.base import settings
 from werkmeister.base.documents import loading
 from werkmeister.base.errors import InputError, WerkmeisterError
 from werkmeister.base.runs import Run
+from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.model import intent, registry_schema
 from werkmeister.records import features
 from werkmeister.sources import fragments
@@ -40,8 +41,9 @@ class CreateForm(BaseModel):
     start: bool = Field(True, description="Start its services, or only prepare them.")
 
     @property
-    def choices(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"feature", "start"})
+    def request(self) -> Request:
+        choices = self.model_dump(exclude={"feature", "start"})
+        return Request(Verb.UP, self.feature, choices, self.start, self.data_from)
 
 
 def complaint(error: ValidationError) -> str:

@@ -8,22 +8,26 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError, attempting
+from werkmeister.base.events import Kind
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
-from werkmeister.cli import playbooks
 from werkmeister.dashboard import access, actions, readings
 from werkmeister.dashboard.masking import Mask
+from werkmeister.lifecycle import worker
+from werkmeister.lifecycle.operations import Operation
 
 _SHOWN_JOBS = 30
 _SHOWN_STEPS = 100
+_OUTPUT_PAUSE = 0.2
+"""An install can print thousands of lines. A page gets the latest, at most once in this many seconds."""
 _BACKLOG = 2000
 _UNSEEN_PAUSE = 30
 _REST = 5
@@ -56,8 +60,10 @@ class Job:
     began: float = field(default_factory=time.time)
     ended: float | None = None
     steps: list[str] = field(default_factory=list)
+    output: str | None = None
+    """The latest line of the install or the build that it waits for."""
     warnings: list[str] = field(default_factory=list)
-    summary: list[str] = field(default_factory=list)
+    summary: Sequence[str] = ()
     error: str | None = None
 
 
@@ -73,6 +79,7 @@ class Hub:
         self.threads = ThreadPoolExecutor(64)
         self.stop = threading.Event()
         """Interrupts the actions that are running."""
+        self._output_due: set[str] = set()
         self._due = {part: asyncio.Event() for part in readings.PARTS}
         self._turns = {part: asyncio.Lock() for part in readings.PARTS}
 
@@ -159,34 +166,45 @@ class Hub:
     def _report(self, job: Job) -> None:
         self.tell({"type": "job", "job": asdict(job)})
 
-    def _note(self, job: Job, kind: str, text: str) -> None:
-        if kind == "warning":
-            job.warnings.append(text)
-        else:
-            job.steps = [*job.steps, text][-_SHOWN_STEPS:]
-        self._report(job)
+    def _report_output(self, job: Job) -> None:
+        self._output_due.discard(job.id)
+        if job.output is not None:
+            self._report(job)
 
-    async def _run(self, job: Job, params: Mapping[str, Any]) -> Job:
+    def _note(self, job: Job, kind: Kind, text: str) -> None:
+        if kind is Kind.STEP:
+            job.steps, job.output = [*job.steps, text][-_SHOWN_STEPS:], None
+            self._report(job)
+        elif kind is Kind.WARNING:
+            job.warnings.append(text)
+            self._report(job)
+        elif kind is Kind.OUTPUT:
+            job.output = text
+            if job.id not in self._output_due:
+                self._output_due.add(job.id)
+                asyncio.get_running_loop().call_later(_OUTPUT_PAUSE, self._report_output, job)
+
+    async def _perform(self, job: Job, operation: Operation) -> None:
         loop = asyncio.get_running_loop()
 
-        def listener(kind: str, text: str) -> None:
-            if kind != "output":
-                loop.call_soon_threadsafe(self._note, job, kind, text)
+        def listener(kind: Kind, text: str) -> None:
+            loop.call_soon_threadsafe(self._note, job, kind, text)
 
-        self._report(job)
+        run = replace(self.reading(), listener=listener)
         try:
-            playbook, variables = await self.call(actions.ACTIONS[job.action], params)
-            self._note(job, "progress", f"run the {playbook} playbook")
-            outcome = await self.in_thread(
-                lambda: playbooks.run(playbook, self.home, variables, listener=listener, stop=self.stop)
-            )
-            job.summary = outcome.summary
-        except Exception as error:
-            job.error = explained(error)
-        if job.steps:
+            job.summary = (await self.in_thread(lambda: worker.perform(run, operation, self.stop))).summary
+        finally:
+            job.output = None
             # The page learns the new state first, so it never shows a finished action beside the old one.
             await self._look("status")
             self.look_again("snapshots", "doctor")
+
+    async def _run(self, job: Job, params: Mapping[str, Any]) -> Job:
+        self._report(job)
+        try:
+            await self._perform(job, await self.call(actions.ACTIONS[job.action], params))
+        except Exception as error:
+            job.error = explained(error)
         job.ended = time.time()
         self._report(job)
         return job

@@ -7,15 +7,17 @@ from collections import deque
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from werkmeister.base import settings
 from werkmeister.base.errors import InputError
+from werkmeister.base.events import Kind
 from werkmeister.base.runs import Run
-from werkmeister.cli import playbooks
+from werkmeister.lifecycle import worker
+from werkmeister.lifecycle.operations import Operation
 from werkmeister.mcp_server.results import Done, Result
 from werkmeister.model.feature import Feature
 from werkmeister.records import features
@@ -44,27 +46,28 @@ def tool(effect: ToolAnnotations) -> Callable[[Tool], Tool]:
 @dataclass
 class Call:
     run: Run
-    """It can only read."""
+    """It can only read. A worker makes each change."""
     here: str | None
     steps: deque[str] = field(default_factory=deque)
     """Progress that has not been sent yet."""
     stop: threading.Event = field(default_factory=threading.Event)
     """Set when nobody waits for the result any more."""
 
+    def __post_init__(self) -> None:
+        self.run.listener = self._note
+
+    def _note(self, kind: Kind, text: str) -> None:
+        if kind is Kind.STEP:
+            self.steps.append(text)
+
     def feature(self, name: str | None) -> Feature:
         if name is None and self.here is None:
             raise InputError('Give "feature", since this server did not start in a workspace.')
         return features.existing(self.run, settings.load(self.run), self.here if name is None else name, by_slug=True)
 
-    def play(self, playbook: str, **variables: Any) -> Done:
-        def listener(kind: str, text: str) -> None:
-            if kind == "progress":
-                self.steps.append(text)
-
-        self.steps.append(f"run the {playbook} playbook")
-        outcome = playbooks.run(playbook, self.run.home, variables, listener=listener, stop=self.stop)
-        self.run.warn(*outcome.warnings)
-        return Done(changed=outcome.changed, summary=outcome.summary)
+    def perform(self, operation: Operation) -> Done:
+        result = worker.perform(self.run, operation, self.stop)
+        return Done(changed=result.changed, summary=list(result.summary))
 
 
 current: ContextVar[Call] = ContextVar("call")

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from werkmeister.base.errors import RefusedError
-from werkmeister.lifecycle import overview
+from werkmeister.lifecycle import operations, overview
 from werkmeister.lifecycle.doctor import audit
 from werkmeister.mcp_server import results
 from werkmeister.mcp_server.calls import CHANGES, DESTROYS, READS, ImpliedName, Name, current, tool
@@ -42,7 +42,7 @@ def prune_caches(
     reset: Annotated[bool, Field(description="Empty it, instead of dropping only what is old.")] = False,
 ) -> results.Done:
     """Delete old entries of the shared caches, or empty one that no feature is using."""
-    return current.get().play("cache", werkmeister_cache=cache, werkmeister_cache_reset=reset)
+    return current.get().perform(operations.PruneCaches(cache, reset))
 
 
 @tool(READS)
@@ -56,20 +56,13 @@ def restart_forwards(
     names: Annotated[list[str] | None, Field(description="By default, all that are in use.")] = None,
 ) -> results.Done:
     """Connect forwards anew. This ends their open connections, for every feature."""
-    return current.get().play("forwards", werkmeister_state="restarted", forwards=names)
+    return current.get().perform(operations.RestartForwards(names or ()))
 
 
 @tool(READS)
 def list_snapshots() -> results.Snapshots:
     """List the saved copies of features' data, newest first."""
     return results.Snapshots.model_validate({"snapshots": store.listing(current.get().run)})
-
-
-def _snapshot(action: str, snapshot: str | None, feature: str | None) -> results.Done:
-    name = None if snapshot is None else store.checked_name(snapshot)
-    return current.get().play(
-        "snapshot", werkmeister_snapshot_action=action, werkmeister_snapshot=name, feature=feature
-    )
 
 
 @tool(CHANGES)
@@ -81,17 +74,19 @@ def save_snapshot(
     call = current.get()
     if snapshot in store.names(call.run.home):
         raise RefusedError(f'There is a snapshot "{snapshot}" already. Choose another name, or delete that one.')
-    return _snapshot("save", snapshot, call.feature(feature).name)
+    found = call.feature(feature)
+    return call.perform(operations.SaveSnapshot(found.name, None if snapshot is None else store.checked_name(snapshot)))
 
 
 @tool(DESTROYS)
 def restore_snapshot(feature: Name, snapshot: SnapshotName) -> results.Done:
     """Replace a feature's data with a snapshot's."""
     call = current.get()
-    return _snapshot("restore", store.existing(call.run.home, snapshot).name, call.feature(feature).name)
+    saved = store.existing(call.run.home, snapshot)
+    return call.perform(operations.RestoreSnapshot(call.feature(feature).name, saved.name))
 
 
 @tool(DESTROYS)
 def delete_snapshot(snapshot: SnapshotName) -> results.Done:
     """Delete a snapshot."""
-    return _snapshot("delete", snapshot, None)
+    return current.get().perform(operations.DeleteSnapshot(store.checked_name(snapshot)))

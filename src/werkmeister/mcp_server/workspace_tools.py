@@ -12,7 +12,7 @@ from pydantic import Field
 
 from werkmeister.base import child_processes, clock, files, masking
 from werkmeister.dashboard import forms
-from werkmeister.lifecycle import runner
+from werkmeister.lifecycle.operations import Converge
 from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.lifecycle.status import report
 from werkmeister.mcp_server import results
@@ -32,12 +32,9 @@ def _status(name: str) -> dict[str, Any]:
     return dict(report.gather(current.get().run, name)["features"][0])
 
 
-def _up(name: str, given: dict[str, Any], *, start: bool) -> results.Started:
-    call = current.get()
-    # Planning only reads. It rejects bad input at once, and with no difference there is no need to start Ansible.
-    differs = runner.preview(call.run, Request(Verb.UP, name, given, start, given.get("data_from"))).differences
-    changed = bool(differs) and call.play("up", feature=name, start=start, **given).changed
-    return results.Started(**_status(name), changed=changed)
+def _up(request: Request) -> results.Started:
+    done = current.get().perform(Converge(request))
+    return results.Started(**_status(str(request.feature)), changed=done.changed)
 
 
 def _end(text: str, room: int) -> str:
@@ -50,8 +47,7 @@ def create_workspace(**given: Any) -> results.Started:
 
     If a service fails, the workspace stays: mend the cause and call start_workspace.
     """
-    form = forms.filled_in(current.get().run, given)
-    return _up(form.feature, form.choices, start=form.start)
+    return _up(forms.filled_in(current.get().run, given).request)
 
 
 # The SDK reads a tool's arguments from its signature, and this one's are the form's fields.
@@ -82,21 +78,21 @@ def start_workspace(
     services: Annotated[list[str] | None, Field(description="Run only these from now on.")] = None,
 ) -> results.Started:
     """Start a workspace that exists, and repair whatever differs from what it should be."""
-    return _up(current.get().feature(feature).name, {"services": services}, start=True)
+    return _up(Request(Verb.UP, current.get().feature(feature).name, {"services": services}))
 
 
 @tool(CONVERGES)
 def stop_workspace(feature: Name) -> results.Done:
     """Stop a workspace's services. Its source, data and URLs are kept."""
     call = current.get()
-    return call.play("down", feature=call.feature(feature).name)
+    return call.perform(Converge(Request(Verb.DOWN, call.feature(feature).name)))
 
 
 @tool(CHANGES)
 def restart_services(feature: ImpliedName = None, services: Services = None) -> results.Done:
     """Restart services, and wait until they are healthy. Naming a setup service runs it again."""
     call = current.get()
-    return call.play("restart", feature=call.feature(feature).name, services=services)
+    return call.perform(Converge(Request(Verb.RESTART, call.feature(feature).name, services=services or ())))
 
 
 @tool(DESTROYS)
@@ -107,7 +103,7 @@ def remove_workspace(
     ] = False,
 ) -> results.Done:
     """Delete a workspace's worktrees and data. Its branch is kept, and its notes are archived."""
-    return current.get().play("remove", feature=feature, werkmeister_force=force)
+    return current.get().perform(Converge(Request(Verb.REMOVE, feature, force=force)))
 
 
 @tool(READS)
@@ -171,7 +167,7 @@ def run_tests(
     live, runs, is_cut = LiveStack.of(call.run, call.feature(feature)), [], False
     units = testing.choose(live, services or ())
     for unit in units:
-        call.steps.append(f"test {unit.name}")
+        call.run.progress(f"test {unit.name}")
         code, output = _test(live, unit, arguments or [], timeout)
         shown = _end(output, _TEXT // len(units))
         is_cut |= shown != output or output.count("\n") + 1 >= _TEST_LINES

@@ -145,7 +145,7 @@ function failure(action, subject) {
 }
 
 export function progress(job, shown = 4) {
-  const steps = job.steps.filter((step) => !step.startsWith("create /")).slice(-shown);
+  const steps = job.steps.slice(-shown);
   const words = h(
     "div",
     null,
@@ -155,6 +155,7 @@ export function progress(job, shown = 4) {
       null,
       steps.map((step) => h("li", null, step)),
     ),
+    job.output && h("p.output", null, job.output),
   );
   return h("div.notice.wait", { role: "status", "data-key": "progress" }, words);
 }
@@ -179,7 +180,7 @@ export function report(action, subject, error) {
   if (!isShown) toast("bad", failure(action, subject), error.message);
 }
 
-/** A title and a text for what a playbook has said. Only some of them lead with a sentence. */
+/** A title and a text for an action's summary. Only some summaries lead with a sentence. */
 export function outcomeOf(action, summary) {
   if (action === "prune") return ["The caches are pruned", summary.join("\n")];
   if (action !== "repair") return [summary[0] ?? "Done", action === "remove" ? summary.slice(1).join("\n") : ""];
