@@ -56,6 +56,12 @@ def machine() -> Iterator[Any]:
             made.close()
 
 
+def empty_playbook(machine: Any) -> Callable[[], object]:
+    """The least that any playbook costs."""
+    path = machine.write(machine.account / "empty.yml", "- hosts: localhost\n  gather_facts: false\n  tasks: []\n")
+    return lambda: machine.run("ansible-playbook", path, cwd=CHECKOUT)
+
+
 def _duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.3g} ms"
 

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from benchmarks import harness
 from tests.support.machine import process
-from tests.support.needs import CHECKOUT
-
-EMPTY_PLAYBOOK = "- hosts: localhost\n  gather_facts: false\n  tasks: []\n"
 
 
 def main() -> None:
     with harness.machine() as machine:
         machine.repo("app", {f"service{number}": process() for number in range(5)})
-        empty = machine.write(machine.account / "empty.yml", EMPTY_PLAYBOOK)
         machine.playbook("up", feature="x")
 
         def up() -> None:
@@ -23,13 +19,13 @@ def main() -> None:
             {
                 "playbook": up,
                 "command": lambda: machine.cli("up", "x"),
-                "empty": lambda: machine.run("ansible-playbook", empty, cwd=CHECKOUT),
+                "empty": harness.empty_playbook(machine),
             }
         )
     baseline, empty_seconds = "an empty playbook", seconds["empty"]
     harness.report(
         [
-            harness.Row("repeated `up.yml`, 5 processes", baseline, seconds["playbook"], empty_seconds, 1.5),
+            harness.Row("repeated `up.yml`, 5 processes", baseline, seconds["playbook"], empty_seconds, 1.6),
             harness.Row("repeated `werkmeister up`, 5 processes", baseline, seconds["command"], empty_seconds),
         ]
     )

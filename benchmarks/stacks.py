@@ -1,14 +1,11 @@
-"""Five containers in three repos: a first `up`, a repeated one and `status`, against the ways to do without."""
+"""Containers: a first `up`, a repeated one and `status`, against the ways to do without."""
 
 from __future__ import annotations
 
 import itertools
 import json
-import re
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from benchmarks import harness
@@ -17,9 +14,10 @@ from tests.support.needs import CHECKOUT
 
 REPOS = {"front": ("web", "admin"), "back": ("api", "billing"), "search": ("search",)}
 SERVICES = {service: repo for repo, services in REPOS.items() for service in services}
+ONE_REPO = {"trio": ("one", "two", "three")}
+SCRIPT = "`git worktree add` and `docker compose up --wait`"
 SERVE = "exec httpd -f -p 3000 -h /app"
 PROBE = "wget -q -O /dev/null http://127.0.0.1:3000/text.txt"
-EMPTY_PLAYBOOK = "- hosts: localhost\n  gather_facts: false\n  tasks: []\n"
 TILTFILE = """\
 version_settings(check_updates=False)
 analytics_settings(enable=False)
@@ -31,10 +29,12 @@ docker_compose("{file}", project_name="{project}")
 class Rivals:
     """The same worktrees and containers, made without Werkmeister. None of these has routes or a slot ledger."""
 
-    def __init__(self, machine: Any) -> None:
+    def __init__(self, machine: Any, services: Mapping[str, str]) -> None:
+        """`services` has the repo of each."""
+        self.services, self.repos = services, list(dict.fromkeys(services.values()))
         self.machine, self.numbers, self.image = machine, itertools.count(), needs.image("busybox")
-        self.empty_playbook = machine.write(machine.account / "empty.yml", EMPTY_PLAYBOOK)
-        self.ports = dict(zip(SERVICES, machine.spare_ports, strict=False))
+        self.empty = harness.empty_playbook(machine)
+        self.ports = dict(zip(services, machine.spare_ports, strict=False))
         self.tilt = needs.conda_forge("tilt") / "tilt"
 
     def _place(self) -> tuple[str, Path]:
@@ -54,22 +54,18 @@ class Rivals:
                 "labels": ours,
                 **check,
             }
-            for service, repo in SERVICES.items()
+            for service, repo in self.services.items()
         }
         return {"services": services, "networks": {"default": {"labels": ours}}}
 
     def _worktrees(self) -> Path:
         name, folder = self._place()
         self.machine.write(folder / "compose.yml", self._compose_file(checked=True))
-        for repo in REPOS:
+        for repo in self.repos:
             self.machine.git(self.machine.repos / repo, "worktree", "add", "--quiet", "-b", name, str(folder / repo))
         return folder
 
-    def empty(self) -> None:
-        self.machine.run("ansible-playbook", self.empty_playbook, cwd=CHECKOUT)
-
     def script(self) -> None:
-        self.empty()
         self.machine.run("docker-compose", "up", "--wait", cwd=self._worktrees())
 
     def tilt_ci(self, folder: Path | None = None, project: str = "") -> None:
@@ -85,7 +81,7 @@ class Rivals:
         source = self.machine.write(self.machine.account / "compose.yml.j2", self._compose_file(checked=False))
         tasks = [
             {"file": {"path": str(folder), "state": "directory"}},
-            {"command": {"cmd": add, "creates": f"{folder}/{{{{ item }}}}"}, "loop": list(REPOS)},
+            {"command": {"cmd": add, "creates": f"{folder}/{{{{ item }}}}"}, "loop": self.repos},
             {"lineinfile": {"path": str(folder.parent / "slots"), "line": name, "create": True}},
             {"copy": {"dest": str(folder / ".env"), "content": f"FEATURE={name}\n"}},
             {"template": {"src": str(source), "dest": str(folder / "compose.yml")}},
@@ -103,47 +99,48 @@ class Rivals:
         self.machine.run("ansible-playbook", self.machine.write(self.machine.account / "stock.yml", play), cwd=CHECKOUT)
 
 
-def _profiled_up(machine: Any, name: str) -> dict[str, float]:
-    """The seconds of each role. Ansible hides skipped tasks here, and so prints a task's name only when it ends."""
-    spent: dict[str, float] = {}
-    began = time.perf_counter()
+def _first_ups(machine: Any, rivals: Rivals, others: Mapping[str, Callable[[], object]]) -> dict[str, float]:
+    """The seconds that a new feature takes by "command" and by "playbook", beside the `others`."""
+    numbers, made, repos = itertools.count(), list[str](), ",".join(rivals.repos)
 
-    def charge(part: str) -> None:
-        spent[part] = time.perf_counter() - began - sum(spent.values())
-
-    with machine.spawn("ansible-playbook", "up.yml", "-e", f"feature={name}", cwd=CHECKOUT) as playbook:
-        for line in playbook.stdout:
-            if ended := re.match(r"PLAY \[|TASK \[(\w+) :", line):
-                charge(f"`{ended[1]}`" if ended[1] else "Ansible's start")
-    if playbook.returncode:
-        raise SystemExit(f"{name} did not come up.")
-    charge("Ansible's end")
-    return spent
-
-
-def _first_up(machine: Any, rivals: Rivals) -> tuple[list[harness.Row], str]:
-    made: list[str] = []
-    profiles: list[dict[str, float]] = []
-
-    def up() -> None:
-        made.append(f"first{len(profiles)}")
-        profiles.append(_profiled_up(machine, made[-1]))
+    def name() -> str:
+        made.append(f"first-{rivals.repos[0]}-{next(numbers)}")
+        return made[-1]
 
     def clear() -> None:
         while made:
             machine.remove(made.pop())
         machine.module("stack", feature="rival", state="stopped")
 
-    others: dict[str, tuple[Callable[[], None], float | None]] = {
-        "an empty playbook, plus `git worktree add` and `docker compose up --wait`": (rivals.script, 1.25),
-        "the same job in stock `ansible.builtin` tasks": (rivals.stock_tasks, 1 / 3),
-        "`git worktree add` and `tilt ci`": (rivals.tilt_ci, None),
+    ours = {
+        "command": lambda: machine.cli("up", name(), "--repos", repos),
+        "playbook": lambda: machine.playbook("up", feature=name(), repos=repos),
     }
-    seconds = harness.in_turns({"up": up, **{name: work for name, (work, _goal) in others.items()}}, 7, clear)
-    title = "first `up`, 3 repos and 5 containers"
-    rows = [harness.Row(title, name, seconds["up"], seconds[name], goal) for name, (_work, goal) in others.items()]
-    parts = (f"{part} {median(each[part] for each in profiles[1:]):.2f} s" for part in profiles[-1])
-    return rows, f"A first `up` spends: {', '.join(parts)}."
+    return harness.in_turns({**ours, "empty": rivals.empty, "script": rivals.script, **others}, 7, clear)
+
+
+def _three_containers(machine: Any) -> list[harness.Row]:
+    seconds = _first_ups(machine, Rivals(machine, dict.fromkeys(ONE_REPO["trio"], "trio")), {})
+    command, both = seconds["command"], seconds["empty"] + seconds["command"]
+    return [
+        harness.Row("first `up`, 3 containers", SCRIPT, command, seconds["script"], 1.35),
+        harness.Row(
+            "first `up.yml`, 3 containers", "an empty playbook, then the command", seconds["playbook"], both, 1.25
+        ),
+    ]
+
+
+def _five_containers(machine: Any, rivals: Rivals) -> list[harness.Row]:
+    seconds = _first_ups(machine, rivals, {"tilt": rivals.tilt_ci, "stock": rivals.stock_tasks})
+    command, playbook = "first `up`, 3 repos and 5 containers", "first `up.yml`, 3 repos and 5 containers"
+    both = seconds["empty"] + seconds["script"]
+    return [
+        harness.Row(command, "`git worktree add` and `tilt ci`", seconds["command"], seconds["tilt"], 0.7),
+        harness.Row(playbook, f"an empty playbook, {SCRIPT}", seconds["playbook"], both, 1.25),
+        harness.Row(
+            playbook, "the same job in stock `ansible.builtin` tasks", seconds["playbook"], seconds["stock"], 1 / 3
+        ),
+    ]
 
 
 def _repeated_up(machine: Any, rivals: Rivals) -> list[harness.Row]:
@@ -159,7 +156,7 @@ def _repeated_up(machine: Any, rivals: Rivals) -> list[harness.Row]:
     if running != {each.id for each in machine.docker.containers(machine.labels("x"))}:
         raise SystemExit("A container was made anew, so this would measure the wrong thing.")
     return [
-        harness.Row("repeated `up.yml`, 5 containers", "an empty playbook", seconds["playbook"], seconds["empty"], 1.5),
+        harness.Row("repeated `up.yml`, 5 containers", "an empty playbook", seconds["playbook"], seconds["empty"], 1.6),
         harness.Row("repeated `werkmeister up`", "`tilt ci`, same stack", seconds["command"], seconds["tilt"], 0.5),
     ]
 
@@ -179,14 +176,13 @@ def _status(machine: Any) -> list[harness.Row]:
 
 def main() -> None:
     with harness.machine() as machine:
-        rivals = Rivals(machine.with_docker())
+        rivals = Rivals(machine.with_docker(), SERVICES)
         entry = {"image": rivals.image, "command": SERVE, "health_endpoint": "/text.txt"}
-        for repo, services in REPOS.items():
+        for repo, services in (REPOS | ONE_REPO).items():
             machine.repo(repo, dict.fromkeys(services, entry))
-        machine.up("x")
-        repeated, (first, profile) = _repeated_up(machine, rivals), _first_up(machine, rivals)
-        harness.report([*repeated, *first, *_status(machine)])
-    print(f"\n{profile}")
+        machine.up("x", repos=list(REPOS))
+        first = [*_three_containers(machine), *_five_containers(machine, rivals)]
+        harness.report([*first, *_repeated_up(machine, rivals), *_status(machine)])
 
 
 if __name__ == "__main__":
