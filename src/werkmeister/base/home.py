@@ -54,6 +54,11 @@ class Home:
         """The stable way to run Werkmeister, for daemons and hooks."""
         return self.path / "bin" / "werkmeister"
 
+    @property
+    def parsed(self) -> Path:
+        """The folder of validated files and compiled templates, which can all be made again."""
+        return self.path / "parsed"
+
     def state(self, name: str) -> Path:
         return self.path / "state" / f"{name}.json"
 

@@ -10,11 +10,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base import events, files, layout, locks, rendering
+from werkmeister.base import events, files, layout, locks
 from werkmeister.base.document import Document
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.home import Home
+
+_HEADER = "# Written by Werkmeister, which replaces any edit. Stamp: {}\n"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Memory:
     """Validated files with the digest of their content, by the file in the home that is to keep each."""
     compose: dict[Path, Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """What `docker compose config` has answered, likewise."""
+    unsaved: dict[Path, str] = field(default_factory=dict, repr=False)
+    """Files that spare later runs some work. They are written once a run has gone well."""
 
 
 @dataclass
@@ -124,9 +128,27 @@ class Run:
             raise WerkmeisterError(f"{name} is missing from this installation. Install Werkmeister again.")
         return text
 
+    def fill(self, template: str, context: Mapping[str, Any]) -> str:
+        """Render a template's text."""
+        from werkmeister.base import templates
+
+        return templates.render(template, context, self.home.parsed, self.memory.unsaved)
+
+    def stamped(self, template: str, context: Mapping[str, Any], current: str | None) -> str:
+        """Render a template's text under a first line that holds a digest of the inputs and the result.
+
+        While that digest fits the current text, that text is the answer. So a run that changes nothing
+        never loads Jinja2, and still notices an edit by hand or a new template.
+        """
+        inputs = files.digest(template, context)
+        header, newline, body = (current or "").partition("\n")
+        if header + newline != _HEADER.format(files.digest(inputs, body)):
+            body = self.fill(template, context)
+        return _HEADER.format(files.digest(inputs, body)) + body
+
     def rendered(self, path: Path, template: str, context: Mapping[str, Any]) -> str:
         """What a generated file, of a kind that has # comments, should hold."""
-        return rendering.stamped(self.asset(template), context, files.read_text(path))
+        return self.stamped(self.asset(template), context, files.read_text(path))
 
     def render(self, path: Path, template: str, context: Mapping[str, Any], *, mode: int = 0o644) -> bool:
         return self.write(path, self.rendered(path, template, context), mode=mode)

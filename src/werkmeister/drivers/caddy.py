@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base import files, rendering, unix_http
+from werkmeister.base import files, unix_http
 from werkmeister.base.clock import attempts
 from werkmeister.base.commands import Command, output
 from werkmeister.base.errors import WerkmeisterError
@@ -102,7 +102,7 @@ def configure(run: Run, role: str, context: Mapping[str, Any], check: Callable[[
     template = run.asset(f"{_TEMPLATES}/pages.html.j2") + run.asset(f"{_TEMPLATES}/{role}.Caddyfile.j2")
     sockets = {"admin": home.socket(f"{role}-admin"), "router": home.socket("router")}
     current = files.read_text(source)
-    text = rendering.stamped(template, {**context, **sockets}, current)
+    text = run.stamped(template, {**context, **sockets}, current)
     is_live = live_config(home, role) is not None
     is_whole = is_serving(home, role) if is_live else _parsed(files.read_text(_compiled_file(home, role))) is not None
     if (text != current or not is_whole) and run.will(f"{'switch' if is_live else 'configure'} the proxy's {role}"):

@@ -36,4 +36,7 @@ def write(run: Run, workspace: Path, intent: Intent) -> None:
     # Keys that we do not know are still somebody's.
     written = parsing.parse(loading.read(path) or b"", str(path))[0] if current else {}
     others = {key: value for key, value in written.items() if key not in (*KEYS, "version")}
-    run.write(target, rendering.to_yaml({"version": 1, **intent.written(), **others}) + "\n")
+    data = {"version": 1, **intent.written(), **others}
+    run.write(target, text := rendering.to_yaml(data) + "\n")
+    if not others and not run.check:
+        loading.remember(run, target, text, data, SCHEMA)

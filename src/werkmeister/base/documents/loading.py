@@ -6,6 +6,7 @@ import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.decoding import LARGEST_FILE
@@ -50,7 +51,7 @@ def _key(content: bytes, schema: Schema) -> str:
 
 
 def _entry(home: Home, source: str) -> Path:
-    return home.path / "parsed" / f"{files.digest(source)}.json"
+    return home.parsed / f"{files.digest(source)}.json"
 
 
 def from_content(run: Run, source: str, content: bytes, schema: Schema) -> Document:
@@ -74,11 +75,19 @@ def keep_parsed(run: Run) -> None:
     """Store what was parsed. Called once a run has gone well, so that bad input leaves nothing behind."""
     if run.check or not run.home.path.is_dir():
         return
-    for entry in [entry for entry in run.memory.documents if entry.parent.parent == run.home.path]:
-        key, document = run.memory.documents.pop(entry)
+    memory = run.memory
+    for entry in [entry for entry in memory.documents if entry.parent == run.home.parsed]:
+        key, document = memory.documents.pop(entry)
         if Path(document.source).exists():
-            with suppress(WerkmeisterError):
-                files.write_text(entry, json.dumps({"key": key, "document": vars(document)}), 0o600)
+            memory.unsaved[entry] = json.dumps({"key": key, "document": vars(document)})
+    for entry in [entry for entry in memory.unsaved if entry.parent == run.home.parsed]:
+        with suppress(WerkmeisterError):
+            files.write_text(entry, memory.unsaved.pop(entry), 0o600)
+
+
+def remember(run: Run, path: Path, text: str, data: dict[str, Any], schema: Schema) -> None:
+    """Spare the next run the parsing of a file that this one has made from valid data."""
+    run.memory.documents[_entry(run.home, str(path))] = (_key(text.encode(), schema), Document(str(path), data))
 
 
 def forget(home: Home, path: Path) -> None:

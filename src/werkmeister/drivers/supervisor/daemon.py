@@ -31,56 +31,42 @@ def folder(home: Home) -> Path:
     return home.path / "supervisor"
 
 
-def _post(home: Home, request: str) -> bytes:
-    try:
-        status, body = unix_http.request(
-            home.socket("supervisor"), "POST", "/RPC2", request.encode(), content_type="text/xml"
-        )
-    except (FileNotFoundError, ConnectionError) as error:
-        raise NotRunningError("supervisord is not running. Bring a feature up to start it.") from error
-    except OSError as error:
-        raise UnavailableError(f"Could not ask supervisord: {error}. See {home.path}/logs/supervisord.log.") from error
-    if status != 200:
-        raise UnavailableError(f"supervisord answered {status}. See {home.path}/logs/supervisord.log.")
-    return body
-
-
 def call(home: Home, method: str, *arguments: Any, fine: tuple[str, ...] = ()) -> Any:
     """Call the XML-RPC interface. The faults named in `fine` give None."""
     import xmlrpc.client
 
+    request, log = xmlrpc.client.dumps(arguments, f"supervisor.{method}").encode(), home.path / "logs/supervisord.log"
     try:
-        return xmlrpc.client.loads(_post(home, xmlrpc.client.dumps(arguments, f"supervisor.{method}")))[0][0]
+        status, body = unix_http.request(home.socket("supervisor"), "POST", "/RPC2", request, content_type="text/xml")
+    except (FileNotFoundError, ConnectionError) as error:
+        raise NotRunningError("supervisord is not running. Bring a feature up to start it.") from error
+    except OSError as error:
+        raise UnavailableError(f"Could not ask supervisord: {error}. See {log}.") from error
+    if status != 200:
+        raise UnavailableError(f"supervisord answered {status}. See {log}.")
+    try:
+        return xmlrpc.client.loads(body)[0][0]
     except xmlrpc.client.Fault as fault:
         if fault.faultString.startswith(fine):
             return None
         raise WerkmeisterError(f"supervisord refused {method}: {fault.faultString}") from fault
 
 
-def describe(home: Home, name: str) -> dict[str, str]:
-    """A program's row in supervisor; empty if it has none.
-
-    Every `up` and `status` asks this, and the answer is one flat struct, so it does without the
-    xmlrpc package, whose import takes longer than the rest of an unchanged run's questions.
-    """
-    import re
-
-    request = (
-        "<methodCall><methodName>supervisor.getProcessInfo</methodName>"
-        f"<params><param><value><string>{name}</string></value></param></params></methodCall>"
-    )
+def _ask(home: Home, method: str, *arguments: Any) -> dict[str, Any]:
+    """Empty if supervisord is not running, is on its way out, or knows no such program."""
     try:
-        answer = _post(home, request).decode(errors="replace")
+        return call(home, method, *arguments, fine=("BAD_NAME", "SHUTDOWN_STATE")) or {}
     except NotRunningError:
         return {}
-    return {} if "<fault>" in answer else dict(re.findall(r"<name>(\w+)</name>\s*<value><\w+>([^<]*)<", answer))
+
+
+def describe(home: Home, name: str) -> dict[str, Any]:
+    """A program's row in supervisor; empty if it has none."""
+    return _ask(home, "getProcessInfo", name)
 
 
 def is_running(home: Home) -> bool:
-    try:
-        return b"RUNNING" in _post(home, "<methodCall><methodName>supervisor.getState</methodName></methodCall>")
-    except NotRunningError:
-        return False
+    return _ask(home, "getState").get("statename") == "RUNNING"
 
 
 def _config(home: Home) -> str:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base import entry_point, rendering
+from werkmeister.base import entry_point
 from werkmeister.base.runs import Run
 
 TEMPLATES = "roles/autostart/templates"
@@ -16,7 +16,7 @@ def _launchd(run: Run, *, present: bool) -> Path:
     label = f"com.{run.home.prefix}.up"
     path = run.env.account / "Library" / "LaunchAgents" / f"{label}.plist"
     if present:
-        run.write(path, rendering.render(run.asset(f"{TEMPLATES}/agent.plist.j2"), {"label": label, "home": run.home}))
+        run.write(path, run.fill(run.asset(f"{TEMPLATES}/agent.plist.j2"), {"label": label, "home": run.home}))
     else:
         run.delete(path)
     return path

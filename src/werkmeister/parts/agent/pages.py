@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base import files, rendering
+from werkmeister.base import files
 from werkmeister.base.runs import Run
 from werkmeister.parts.notes.reading import SEAL
 
@@ -29,7 +29,7 @@ def _sealed(run: Run, template: str, context: Context, current: str, notice: str
     inputs, seal = files.digest(source, context), SEAL.search(current)
     if seal and seal[1] == inputs and is_untouched(current):
         return current
-    body = rendering.render(source, context).rstrip("\n") + "\n\n"
+    body = run.fill(source, context).rstrip("\n") + "\n\n"
     return f"{body}<!-- {notice} Stamp: {inputs}.{files.digest(body)} -->\n"
 
 
