@@ -15,14 +15,16 @@ from tools import CHECKOUT
 INSIDE = Path("ansible_collections", "werkmeister", "sandbox")
 
 
-def stage(root: Path) -> Path:
-    """Lay the collection out below `root` as it is installed, with the playbooks and roles inside it."""
+def stage(root: Path, carried: Path) -> Path:
+    """Lay the collection out below `root` as Galaxy installs it: with the playbooks, the roles and a wheel inside."""
     collection, clutter = root / INSIDE, shutil.ignore_patterns("__pycache__", ".DS_Store")
     shutil.copytree(CHECKOUT / "collections" / INSIDE, collection, ignore=clutter)
     for folder in ("playbooks", "roles", "examples/demo"):
         shutil.copytree(CHECKOUT / folder, collection / folder, ignore=clutter)
     for name in ("README.md", "LICENSE"):
         shutil.copy(CHECKOUT / name, collection)
+    (collection / "files").mkdir()
+    shutil.copy(carried, collection / "files")
     return collection
 
 
@@ -33,9 +35,7 @@ def wheel(folder: Path) -> Path:
 def tarball(folder: Path, carried: Path) -> Path:
     """It carries the wheel, since ansible-galaxy installs no Python packages."""
     with tempfile.TemporaryDirectory() as root:
-        collection = stage(Path(root))
-        (collection / "files").mkdir()
-        shutil.copy(carried, collection / "files")
+        collection = stage(Path(root), carried)
         build = ["collection", "build", "--force", "--output-path", str(folder), str(collection)]
         galaxy = [sys.executable, "-m", "ansible.cli.galaxy"]
         subprocess.run([*galaxy, *build], check=True, stdin=subprocess.DEVNULL, capture_output=True)

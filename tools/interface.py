@@ -12,13 +12,12 @@ from typing import Any
 
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
-from tools import reference
+from tools import CHECKOUT, reference
 from werkmeister.base.environment import Environment
 from werkmeister.base.home import Home
 from werkmeister.mcp_server.server import Server
 
-LISTING = layout.CONTENT / "tests" / "released" / "interface.txt"
+LISTING = CHECKOUT / "tests" / "released" / "interface.txt"
 
 
 def _keys(prefix: str, entries: dict[str, Any]) -> Iterator[str]:
@@ -36,8 +35,8 @@ def _lines() -> Iterator[str]:
         yield f"command {name}"
         flags = (flag for each in command.params for flag in (*each.opts, *each.secondary_opts) if flag[0] == "-")
         yield from (f"command {name} {flag}" for flag in flags)
-    yield from (f"playbook {path.stem}" for path in (layout.CONTENT / "playbooks").glob("*.yml"))
-    for path in (layout.CONTENT / "roles").glob("*/meta/argument_specs.yml"):
+    yield from (f"playbook {path.stem}" for path in (CHECKOUT / "playbooks").glob("*.yml"))
+    for path in (CHECKOUT / "roles").glob("*/meta/argument_specs.yml"):
         yield f"role {path.parts[-3]}"
         options = yaml.safe_load(path.read_text())["argument_specs"]["main"].get("options") or {}
         yield from _keys(f"role {path.parts[-3]} ", options)

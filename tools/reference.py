@@ -10,7 +10,8 @@ from typing import Any
 import typer
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import package
+from tools import CHECKOUT
 from werkmeister.base import settings_schema as homes
 from werkmeister.base.documents.schemas import Schema
 from werkmeister.cli import app
@@ -77,9 +78,9 @@ def commands() -> Iterator[tuple[str, Any]]:
 
 
 def modules() -> dict[str, Any]:
-    names = sorted(path.stem for path in (layout.COLLECTION / "plugins" / "modules").glob("*.py"))
-    package = "ansible_collections.werkmeister.sandbox.plugins.modules"
-    return {name: importlib.import_module(f"{package}.{name}") for name in names}
+    names = sorted(path.stem for path in (package.COLLECTION / "plugins" / "modules").glob("*.py"))
+    parent = "ansible_collections.werkmeister.sandbox.plugins.modules"
+    return {name: importlib.import_module(f"{parent}.{name}") for name in names}
 
 
 def _page() -> str:
@@ -94,7 +95,7 @@ def _page() -> str:
     ]
     playbook_rows: list[tuple[str, ...]] = [
         (f"`{path.stem}`", f"{yaml.safe_load(path.read_text())[0]['name']}.")
-        for path in sorted((layout.CONTENT / "playbooks").glob("*.yml"))
+        for path in sorted((CHECKOUT / "playbooks").glob("*.yml"))
     ]
     return "\n".join(
         [
@@ -131,5 +132,5 @@ def generated() -> dict[str, str]:
 
 if __name__ == "__main__":
     for target, text in generated().items():
-        (layout.CONTENT / target).parent.mkdir(exist_ok=True)
-        (layout.CONTENT / target).write_text(text)
+        (CHECKOUT / target).parent.mkdir(exist_ok=True)
+        (CHECKOUT / target).write_text(text)

@@ -46,7 +46,7 @@ def main() -> int:
     home = CHECKOUT / ".tools" / "sanity"
     _prepare(home)
     with tempfile.TemporaryDirectory() as root:
-        collection = dist.stage(Path(root))
+        collection = dist.stage(Path(root), dist.wheel(Path(root)))
         # It wants one list of exceptions per release of ansible-core, and ours is the same for all.
         release = ".".join(importlib.metadata.version("ansible-core").split(".")[:2])
         exceptions = collection / "tests" / "sanity" / "ignore.txt"

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import package
 from tests.support import needs
 from tests.support.machine import BIN
 from tests.support.needs import CHECKOUT
@@ -104,4 +104,4 @@ def test_the_wheel_holds_the_playbooks_and_roles_inside_the_collection(wheel):
         "examples/demo/api/.werkmeister/services.yaml",
     ):
         assert f"{dist.INSIDE}/{name}" in names
-    assert yaml.safe_load((layout.COLLECTION / "galaxy.yml").read_text())["version"] == __version__
+    assert yaml.safe_load((package.COLLECTION / "galaxy.yml").read_text())["version"] == __version__

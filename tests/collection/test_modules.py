@@ -5,11 +5,11 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import package
 from tests.support.machine import process
 from tests.support.needs import CHECKOUT
 
-MODULES = sorted(path.stem for path in (layout.COLLECTION / "plugins" / "modules").glob("*.py"))
+MODULES = sorted(path.stem for path in (package.COLLECTION / "plugins" / "modules").glob("*.py"))
 # A local connection under another name takes the path of a remote host. Ours has the package already.
 AFAR = """
 import sys
@@ -17,7 +17,7 @@ from ansible.plugins.connection import local
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import hosts
 
 DOCUMENTATION = local.DOCUMENTATION
-hosts.prepare = lambda *arguments, **options: hosts.Environment(sys.executable)
+hosts.prepare = lambda *arguments, **options: hosts.Python(sys.executable)
 
 
 class Connection(local.Connection):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
 from tests.support import echo_server, needs
 from tests.support.machine import SERVE, process
+from werkmeister.base import layout
 from werkmeister.base.clock import wait_until
 from werkmeister.drivers import ports
 

@@ -34,6 +34,8 @@ plugin_routing:
       action_plugin: werkmeister.sandbox.engine
     sandbox_info:
       action_plugin: werkmeister.sandbox.engine
+    sandbox_plan:
+      action_plugin: werkmeister.sandbox.engine
     settings:
       action_plugin: werkmeister.sandbox.engine
     shell:

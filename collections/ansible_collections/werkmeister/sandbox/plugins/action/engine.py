@@ -6,27 +6,21 @@ saves most of a task's time. It never runs the engine in Ansible's forked worker
 
 from __future__ import annotations
 
-import ast
+import importlib
 import sys
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils.bridge import SHARED_OPTIONS
+from ..plugin_utils import direct, package
+
+# isort: split
+# Only now is the package sure to be importable.
 from werkmeister.base import event_file
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, WerkmeisterError
-
-from ..module_utils.options import SHARED_OPTIONS
-from ..plugin_utils import direct, layout
-
-
-def _options(module: str) -> dict[str, Any]:
-    """A module's OPTIONS, read without importing it and the engine with it."""
-    tree = ast.parse((layout.COLLECTION / "plugins" / "modules" / f"{module}.py").read_bytes())
-    assignments = (node for node in tree.body if isinstance(node, ast.Assign))
-    value = next(node.value for node in assignments if ast.unparse(node.targets[0]) == "OPTIONS")
-    return {**ast.literal_eval(value), **SHARED_OPTIONS}
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -44,24 +38,26 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 f'The words "{stray}" in -e belong to no variable. Quote a value that has spaces twice, as in '
                 """-e "task='two words'". A feature's name cannot have any."""
             )
-        params = self.validate_argument_spec(_options(module))[1]
+        options = importlib.import_module(f"..modules.{module}", __package__).OPTIONS
+        params = self.validate_argument_spec({**options, **SHARED_OPTIONS})[1]
         is_here = self._connection.transport == "local" and not self._connection.become
-        if is_here and layout.has_package():
-            # Several hosts can be this machine, and must not wait for one another.
-            is_alone = len(task_vars.get("ansible_play_batch", ())) < 2
+        # Several hosts can be this machine, and must not wait for one another.
+        is_alone = len(task_vars.get("ansible_play_batch", ())) < 2
+        if is_here and package.IS_INSTALLED:
             return self._run_directly(sys.executable, module, params, share=is_alone)
         from ..plugin_utils import hosts, tunnels
 
-        environment = hosts.prepare(self, task_vars, params["home"], is_here=is_here)
+        python = hosts.prepare(self, task_vars, params["home"], is_here=is_here)
         if is_here:
-            result = self._run_directly(environment.python, module, params, share=False)
+            # In check mode, the Python may be in a folder that is deleted after this task.
+            result = self._run_directly(python.path, module, params, share=is_alone and not self._task.check_mode)
         else:
-            task_vars = {**task_vars, "ansible_python_interpreter": environment.python}
+            task_vars = {**task_vars, "ansible_python_interpreter": python.path}
             # The host validates them again, and would take a null for a value that is not among the choices.
             given = {key: value for key, value in params.items() if value is not None}
             result = dict(self._execute_module(f"werkmeister.sandbox.{module}", given, task_vars=task_vars))
-        if environment.change:
-            result |= {"changed": True, "changes": [environment.change, *result.get("changes", ())]}
+        if python.change:
+            result |= {"changed": True, "changes": [python.change, *result.get("changes", ())]}
         if self._connection.transport == "ssh" and (tunnel := tunnels.line(result, self._connection.get_option)):
             result |= {"tunnel": tunnel, "summary": [*result.get("summary", ()), "To open its URLs from here:", tunnel]}
         return result

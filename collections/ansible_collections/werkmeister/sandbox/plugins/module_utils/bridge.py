@@ -1,21 +1,22 @@
-"""Between a module and the engine: options in, one call, and a result in Ansible's shape."""
+"""Between a module and the engine: options in, one call, and a result in Ansible's shape.
+
+This file and the modules import the `werkmeister` package only inside functions. So Ansible can read, check and pack
+them in a Python that lacks it.
+"""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from werkmeister.base import event_file
-from werkmeister.base.environment import Environment
-from werkmeister.base.errors import WerkmeisterError
-from werkmeister.base.events import Kind
-from werkmeister.base.home import Home
-from werkmeister.base.runs import Memory, Run
-from werkmeister.lifecycle import runner
+if TYPE_CHECKING:
+    from werkmeister.base.environment import Environment
+    from werkmeister.base.runs import Memory, Run
 
-from .options import SHARED_OPTIONS
+    Work = Callable[[Run, dict[str, Any]], Mapping[str, Any]]
 
-Work = Callable[[Run, dict[str, Any]], Mapping[str, Any]]
+SHARED_OPTIONS = {"home": {"type": "str"}, "assets": {"type": "dict"}}
 
 
 def _diff(run: Run) -> list[dict[str, str]]:
@@ -28,6 +29,16 @@ def _diff(run: Run) -> list[dict[str, str]]:
     return [*diff, {"prepared": "\n".join(others)}] if others else diff
 
 
+def _forget_stored_secrets(run: Run) -> None:
+    """A secret stays in memory from the dry run that asks for it until a task stores it. The next start asks anew."""
+    if run.memory.secrets and not run.check:
+        from werkmeister.sources import secret_commands
+
+        written = (change.path for change in run.changes if change.path)
+        if any(path == secret_commands.kept_path(run.home, path.parent.parent.name) for path in written):
+            run.memory.secrets.clear()
+
+
 def perform(
     work: Work,
     params: dict[str, Any],
@@ -37,6 +48,14 @@ def perform(
     diff: bool = False,
     memory: Memory | None = None,
 ) -> dict[str, Any]:
+    """The result holds only JSON's own types, since Ansible refuses others, such as enums."""
+    from werkmeister.base import event_file
+    from werkmeister.base.errors import WerkmeisterError
+    from werkmeister.base.events import Kind
+    from werkmeister.base.home import Home
+    from werkmeister.base.runs import Memory, Run
+    from werkmeister.lifecycle import runner
+
     def tell(kind: Kind, text: str) -> None:
         if kind is Kind.STEP:
             event_file.append(env, kind, message=text)
@@ -49,15 +68,23 @@ def perform(
             result = dict(work(run, params))
     except WerkmeisterError as error:
         result = {"failed": True, "msg": str(error), "error_kind": error.kind}
+    if run:
+        _forget_stored_secrets(run)
     changes = list(dict.fromkeys(change.summary for change in run.changes)) if run else []
     result |= {"changed": bool(changes), "changes": changes, "remarks": run.warnings if run else []}
-    return {**result, "diff": _diff(run)} if run and diff else result
+    if run and diff:
+        result["diff"] = _diff(run)
+    return dict(json.loads(json.dumps(result)))
 
 
 def run_module(options: Mapping[str, Any], work: Work) -> None:
     from ansible.module_utils.basic import AnsibleModule
 
     module = AnsibleModule(argument_spec={**options, **SHARED_OPTIONS}, supports_check_mode=True)
+
+    # Not earlier: ansible-test runs a module up to here, without the package, to read its options.
+    from werkmeister.base.environment import Environment
+
     result = perform(work, module.params, Environment.of_process(), check=module.check_mode, diff=module._diff)
     result["invocation"] = {"module_args": {key: value for key, value in module.params.items() if key != "assets"}}
     if result.pop("failed", False):

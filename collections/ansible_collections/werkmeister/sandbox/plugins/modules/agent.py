@@ -75,14 +75,12 @@ summary:
   elements: str
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.lifecycle import adoption, runner
-from werkmeister.lifecycle.request import Request, Verb
-from werkmeister.lifecycle.table import Part
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw"},
@@ -97,6 +95,10 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.lifecycle import adoption, runner
+    from werkmeister.lifecycle.request import Request, Verb
+    from werkmeister.lifecycle.table import Part
+
     if params["path"]:
         return adoption.converge(run, params["path"], params["feature"], params)
     return runner.converge_part(run, Part.AGENT, Request(Verb.UP, params["feature"]))

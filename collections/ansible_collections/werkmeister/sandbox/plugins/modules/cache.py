@@ -65,15 +65,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.lifecycle import runner
-from werkmeister.lifecycle.request import Request
-from werkmeister.lifecycle.table import Part
-from werkmeister.parts.caches import pruning
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "state": {"type": "str", "choices": ["present", "pruned", "reset"], "default": "present"},
@@ -85,6 +82,11 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.lifecycle import runner
+    from werkmeister.lifecycle.request import Request
+    from werkmeister.lifecycle.table import Part
+    from werkmeister.parts.caches import pruning
+
     if params["state"] == "present":
         return runner.converge_part(run, Part.CACHES, Request.from_options(params))
     return pruning.converge(run, params["name"], reset=params["state"] == "reset", force=params["force"])

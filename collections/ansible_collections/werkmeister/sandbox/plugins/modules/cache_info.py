@@ -50,12 +50,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.parts.caches import report
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "name": {"type": "str"},
@@ -64,6 +64,8 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.parts.caches import report
+
     rows = report.listing(run, params["name"], measure=params["measure"])
     return {"caches": rows, "summary": report.lines(rows, params["name"])}
 

@@ -74,15 +74,12 @@ urls:
   sample: {"docs": "http://docs.preview.localhost:11080"}
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.lifecycle import runner
-from werkmeister.lifecycle.request import Request
-from werkmeister.lifecycle.table import Part
-from werkmeister.parts.routes import proxy
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw", "required": True},
@@ -103,6 +100,11 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.lifecycle import runner
+    from werkmeister.lifecycle.request import Request
+    from werkmeister.lifecycle.table import Part
+    from werkmeister.parts.routes import proxy
+
     if params["state"] == "present" and params["routes"] is not None:
         return proxy.add_given(run, params["feature"], params["routes"], start=params["start"])
     return runner.converge_part(run, Part.PROXY, Request.from_options(params))

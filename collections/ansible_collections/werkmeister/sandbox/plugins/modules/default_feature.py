@@ -48,13 +48,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base import names
-from werkmeister.base.runs import Run
-from werkmeister.parts.routes import proxy
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw"},
@@ -63,6 +62,9 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.base import names
+    from werkmeister.parts.routes import proxy
+
     return proxy.use(run, names.feature_name(params["feature"]) if params["state"] == "present" else None)
 
 

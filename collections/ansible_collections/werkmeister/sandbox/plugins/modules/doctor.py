@@ -54,12 +54,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.lifecycle.doctor import audit
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "fix": {"type": "bool", "default": False},
@@ -67,6 +67,8 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.lifecycle.doctor import audit
+
     return audit.converge(run, fix=params["fix"])
 
 

@@ -62,13 +62,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.lifecycle import cluster
-from werkmeister.lifecycle.request import Request
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw"},
@@ -79,6 +78,9 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.lifecycle import cluster
+    from werkmeister.lifecycle.request import Request
+
     request = Request.from_options(params)
     return cluster.converge_forwards(run, request, params["names"])
 

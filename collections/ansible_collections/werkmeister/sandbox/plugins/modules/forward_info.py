@@ -67,18 +67,19 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.parts.forwards import report
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
 
-OPTIONS: dict[str, Any]
-OPTIONS = {}
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
+
+OPTIONS: dict[str, Any] = {}
 
 
 def work(run: Run, _params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.parts.forwards import report
+
     found = report.listing(run)
     return {"forwards": found, "summary": report.lines(found)}
 

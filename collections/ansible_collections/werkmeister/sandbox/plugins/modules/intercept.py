@@ -51,13 +51,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.lifecycle import cluster
-from werkmeister.lifecycle.request import Request
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw", "required": True},
@@ -67,6 +66,9 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.lifecycle import cluster
+    from werkmeister.lifecycle.request import Request
+
     return cluster.converge_intercepts(run, Request.from_options(params))
 
 

@@ -48,12 +48,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.lifecycle import orphans
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "state": {"type": "str", "choices": ["listed", "absent"], "default": "listed"},
@@ -62,6 +62,8 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.lifecycle import orphans
+
     return orphans.converge(run, remove=params["state"] == "absent", only=params["features"])
 
 

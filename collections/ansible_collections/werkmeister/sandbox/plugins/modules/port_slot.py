@@ -53,14 +53,12 @@ last_port:
   sample: 11399
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.lifecycle import runner
-from werkmeister.lifecycle.request import Request
-from werkmeister.lifecycle.table import Part
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw", "required": True},
@@ -69,6 +67,10 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.lifecycle import runner
+    from werkmeister.lifecycle.request import Request
+    from werkmeister.lifecycle.table import Part
+
     return runner.converge_part(run, Part.PORT_SLOT, Request.from_options(params))
 
 

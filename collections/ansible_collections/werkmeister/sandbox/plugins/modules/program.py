@@ -43,12 +43,12 @@ programs:
   sample: {"compose": ["/usr/bin/docker", "compose"]}
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.parts.account import programs
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "name": {"type": "list", "elements": "str", "choices": ["caddy", "compose", "werkmeister"], "required": True},
@@ -57,6 +57,8 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.parts.account import programs
+
     return programs.converge(run, params["name"], plugin=params["compose_plugin"])
 
 

@@ -39,12 +39,12 @@ repos:
   type: dict
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.parts.account import clones
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "repos": {"type": "list", "elements": "raw", "required": True},
@@ -52,6 +52,8 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.parts.account import clones
+
     return clones.converge(run, params["repos"])
 
 

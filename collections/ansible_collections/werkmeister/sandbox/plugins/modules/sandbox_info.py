@@ -45,12 +45,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.lifecycle.status import report, table
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw"},
@@ -59,6 +59,8 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.lifecycle.status import report, table
+
     status = report.gather(run.preview(), params["feature"])
     result = report.search(status, params["query"]) if params["query"] else None
     return {"status": status, "result": result, "summary": table.lines(status)}

@@ -82,13 +82,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.lifecycle import runner
-from werkmeister.lifecycle.request import Request
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "feature": {"type": "raw", "required": True},
@@ -115,6 +114,9 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.lifecycle import runner
+    from werkmeister.lifecycle.request import Request
+
     outcome = runner.preview(run, Request.from_options(params, with_choices=True))
     return {**outcome.values, "summary": outcome.summary, "steps": outcome.steps, "differences": outcome.differences}
 

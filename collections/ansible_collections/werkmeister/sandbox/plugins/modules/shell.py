@@ -47,12 +47,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.parts.account import setup
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "shells": {"type": "list", "elements": "str", "choices": ["zsh", "bash", "fish"]},
@@ -61,6 +61,8 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.parts.account import setup
+
     return setup.install(run, params["shells"]) if params["state"] == "present" else setup.undo(run)
 
 

@@ -75,12 +75,12 @@ summary:
   type: list
 """
 
-from typing import Any
-
-from werkmeister.base.runs import Run
-from werkmeister.parts.data import actions
+from typing import TYPE_CHECKING, Any
 
 from ..module_utils.bridge import run_module
+
+if TYPE_CHECKING:
+    from werkmeister.base.runs import Run
 
 OPTIONS = {
     "action": {"type": "str", "choices": ["save", "restore", "delete", "list", "recover"], "default": "list"},
@@ -91,6 +91,8 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.parts.data import actions
+
     action, feature, name = params["action"], params["feature"], params["snapshot"]
     if action == "save":
         return actions.save(run, feature, name, force=params["force"])

@@ -1,69 +1,80 @@
-"""Running a module on the controller without Ansible's payload, in a Python of its own (`resident.py`)."""
+"""Running a module on the controller without Ansible's payload, in a Python of its own (`resident.py`).
+
+The first task that needs that Python starts it. Later tasks find its socket in Ansible's local temporary folder,
+which only this user can enter and which is new for each run.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import json
 import multiprocessing
 import os
-import select
 import socket
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import chdir, suppress
+from pathlib import Path
 from typing import Any
 
-from werkmeister.base.errors import WerkmeisterError
+from ansible import constants
 
-from . import layout
+from werkmeister.base.errors import WerkmeisterError, attempting
 
-
-class Resident:
-    def __init__(self, python: str) -> None:
-        self._door, inside = socket.socketpair()
-        start = f"import sys; sys.path.insert(0, {str(layout.COLLECTIONS_ROOT)!r})\n"
-        start += f"from {__package__}.resident import serve; serve({inside.fileno()})"
-        with inside:
-            self._process = subprocess.Popen(
-                [python, "-EP", "-c", start],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[inside.fileno()],
-                cwd="/",
-                start_new_session=True,
-            )
-
-    def call(self) -> socket.socket | None:
-        """A line to it, or None if it has ended."""
-        ours, theirs = socket.socketpair()
-        # macOS can lose a descriptor that is closed before it arrives, so that waits for the greeting.
-        with theirs:
-            try:
-                socket.send_fds(self._door, [b"\n"], [theirs.fileno()])
-            except OSError:
-                return None
-            is_there = ours in select.select([ours, self._door], [], [])[0]
-        return ours if is_there and ours.recv(1) else None
+from . import package
 
 
-_shared: list[Resident] = []
+def _start(python: str, address: Path, owner: int) -> None:
+    """The socket is bound here, so it takes connections while the Python is still starting."""
+    # An environment that was installed into the home has its own copy of the collection.
+    paths = [str(package.COLLECTIONS_ROOT)] if python == sys.executable else []
+    address.unlink(missing_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        # A socket's whole path can have only about 100 bytes.
+        with chdir(address.parent):
+            listener.bind(address.name)
+        listener.listen()
+        code = f"import sys; sys.path[:0] = {paths!r}\n"
+        code += f"from {__package__}.resident import serve; serve({listener.fileno()}, {owner})"
+        subprocess.Popen(
+            [python, "-EP", "-c", code],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+            cwd="/",
+            start_new_session=True,
+        )
 
 
-def start_shared() -> None:
-    """One for the whole playbook. Only Ansible's main process can hand it to every worker."""
-    if not _shared and multiprocessing.parent_process() is None and layout.has_package():
-        _shared.append(Resident(sys.executable))
+def _connect(address: Path) -> socket.socket | None:
+    """None unless a Python greets us. One whose task was interrupted ends without a greeting."""
+    connection = socket.socket(socket.AF_UNIX)
+    with suppress(OSError):
+        with chdir(address.parent):
+            connection.connect(address.name)
+        if connection.recv(1):
+            return connection
+    connection.close()
+    return None
 
 
 def run(python: str, request: Mapping[str, Any], env: Mapping[str, str], *, share: bool) -> dict[str, Any]:
-    """Unless it may `share` one and that answers, the request gets a Python for itself."""
-    line = (_shared[0].call() if share and _shared else None) or Resident(python).call()
-    if line is None:
-        raise WerkmeisterError(f"{python} did not start. Install Werkmeister again.")
+    """A shared Python lasts as long as the playbook's process, and any other as long as this task's."""
+    playbook = multiprocessing.parent_process()
+    owner = (share and playbook and playbook.pid) or os.getpid()
+    name = f"werkmeister-{owner}-{hashlib.sha256(os.fsencode(python)).hexdigest()[:12]}"
+    address = Path(constants.DEFAULT_LOCAL_TMP, name)
+    if not (connection := _connect(address)):
+        with attempting(f"start {python}"):
+            _start(python, address, owner)
+        if not (connection := _connect(address)):
+            raise WerkmeisterError(f"{python} did not start. Install Werkmeister again.")
     whole = {**request, "env": {**os.environ, **env}, "cwd": os.getcwd()}
-    with line, line.makefile("rb") as stream:
+    with connection, connection.makefile("rb") as stream:
         try:
-            line.sendall(f"{json.dumps(whole, default=str)}\n".encode())
+            connection.sendall(f"{json.dumps(whole, default=str)}\n".encode())
             return dict(json.loads(stream.readline()))
         except (OSError, ValueError) as error:
             raise WerkmeisterError(f"The process that ran {request['module']} was ended. Run it again.") from error

@@ -14,7 +14,7 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from werkmeister.base import event_file
-from werkmeister.base.environment import Environment as ProcessEnvironment
+from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.release import __version__
 
@@ -43,8 +43,8 @@ _NO_PYTHON = (
 
 
 @dataclass(frozen=True)
-class Environment:
-    python: str
+class Python:
+    path: str
     change: str | None = None
     """What was done to get it, or would be in check mode."""
 
@@ -64,7 +64,7 @@ def _preflight(action: Any, pythons: list[str], request: dict[str, Any]) -> dict
     return reply
 
 
-def prepare(action: Any, task_vars: dict[str, Any], home: str | None, *, is_here: bool) -> Environment:
+def prepare(action: Any, task_vars: dict[str, Any], home: str | None, *, is_here: bool) -> Python:
     """`is_here` says that the host is the controller, as the same user."""
 
     def variable(name: str) -> Any:
@@ -86,7 +86,7 @@ def prepare(action: Any, task_vars: dict[str, Any], home: str | None, *, is_here
     pythons = [*([str(named)] if named and not str(named).startswith("auto") else []), *_PYTHONS]
     reply = _preflight(action, pythons, request)
     if "needs" in reply:
-        event_file.append(ProcessEnvironment.of_process(), "progress", message="install Werkmeister")
+        event_file.append(Environment.of_process(), "progress", message="install Werkmeister")
         shell = action._connection._shell
         folder = shell.tmpdir or action._make_tmp_path()
         sent = {name: shell.join_path(folder, f"{name}.zip") for name in reply["needs"]}
@@ -94,4 +94,4 @@ def prepare(action: Any, task_vars: dict[str, Any], home: str | None, *, is_here
             action._transfer_data(path, wheel if name == "wheel" else wheels.pip())
         action._fixup_perms2((folder, *sent.values()))
         reply = _preflight(action, pythons, {**request, "sent": sent})
-    return Environment(**reply)
+    return Python(reply["python"], reply.get("change"))

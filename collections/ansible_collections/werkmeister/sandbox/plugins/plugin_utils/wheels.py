@@ -14,9 +14,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from werkmeister.base.errors import UnavailableError
+from werkmeister.base.layout import CONTENT, PACKAGE, is_content
 from werkmeister.base.release import __version__
 
-from .layout import COLLECTION, CONTENT, carried_wheel, is_content
+from .package import CARRIED_WHEEL, COLLECTION
 from .preflight import bundled_pip
 
 _INSIDE = "ansible_collections/werkmeister/sandbox"
@@ -24,18 +25,15 @@ _FOR_THE_DASHBOARD = re.compile(r"(anyio|mcp|pydantic|starlette|uvicorn|websocke
 _FOR_ACTING = re.compile(r"(ansible-core|kubernetes|py-rattler|rich|supervisor|typer|urllib3)(?![\w.-])")
 
 
-def _package() -> tuple[Path, list[str]]:
-    """The folder of the `werkmeister` package, and what it depends on."""
+def _dependencies() -> list[str]:
     if CONTENT != COLLECTION:
         project = tomllib.loads((CONTENT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-        return CONTENT / "src" / "werkmeister", project["dependencies"]
-    requirements = importlib.metadata.requires("werkmeister") or []
-    return COLLECTION.parents[2] / "werkmeister", [line for line in requirements if "extra ==" not in line]
+        return list(project["dependencies"])
+    return [line for line in importlib.metadata.requires("werkmeister") or [] if "extra ==" not in line]
 
 
 def _members() -> dict[str, bytes]:
-    package, requirements = _package()
-    trees = {"werkmeister": package}
+    trees = {"werkmeister": PACKAGE}
     trees |= {f"{_INSIDE}/{name}": COLLECTION / name for name in ("plugins", "meta")}
     trees |= {f"{_INSIDE}/{name}": CONTENT / name for name in ("playbooks", "roles", "examples/demo")}
     members = {
@@ -47,7 +45,7 @@ def _members() -> dict[str, bytes]:
     members[f"{_INSIDE}/galaxy.yml"] = (COLLECTION / "galaxy.yml").read_bytes()
     head = ["Metadata-Version: 2.1", "Name: werkmeister", f"Version: {__version__}"]
     about = {
-        "METADATA": [*head, *(f"Requires-Dist: {line}" for line in requirements)],
+        "METADATA": [*head, *(f"Requires-Dist: {line}" for line in _dependencies())],
         "WHEEL": ["Wheel-Version: 1.0", "Generator: werkmeister", "Root-Is-Purelib: true", "Tag: py3-none-any"],
         "entry_points.txt": ["[console_scripts]", "werkmeister = werkmeister.__main__:main"],
     }
@@ -70,9 +68,7 @@ def _packed(members: Mapping[str, bytes]) -> bytes:
 
 def content() -> bytes:
     """The running code itself, packed the same way each time, so that its hash names the host's environment."""
-    if wheel := carried_wheel():
-        return wheel.read_bytes()
-    return _packed(_members())
+    return CARRIED_WHEEL.read_bytes() if CARRIED_WHEEL else _packed(_members())
 
 
 def requirements(wheel: bytes) -> list[list[str]]:
