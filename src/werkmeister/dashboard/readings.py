@@ -13,8 +13,9 @@ from werkmeister.base.runs import Run
 from werkmeister.dashboard import forms
 from werkmeister.lifecycle.doctor import audit
 from werkmeister.lifecycle.status import report
-from werkmeister.model import work_types
+from werkmeister.model import json_form, work_types
 from werkmeister.model.feature import Feature
+from werkmeister.model.status import FeatureStatus
 from werkmeister.parts.agent import gate
 from werkmeister.parts.agent.standards import Standards
 from werkmeister.parts.data import store
@@ -33,9 +34,9 @@ def existing(run: Run, name: str) -> Feature:
     return features.existing(run, settings.load(run), name)
 
 
-def _work(feature: dict[str, Any]) -> dict[str, Any] | None:
+def _work(feature: FeatureStatus) -> dict[str, Any] | None:
     """The phase is the one that the newest note names, and at the start the first."""
-    workspace, phases = feature["workspace"], work_types.PHASES.get(feature["work_type"], ())
+    workspace, phases = feature.workspace, work_types.PHASES.get(feature.work_type or "", ())
     try:
         found = reading.everything(Path(workspace))
         is_gated = bool(gate.state(workspace, Standards(workspace)).denial)
@@ -45,20 +46,22 @@ def _work(feature: dict[str, Any]) -> dict[str, Any] | None:
     return {
         "phases": phases,
         "phase": next(named, phases[0] if phases else None),
-        "waits_for": work_types.NEEDS.get(work_types.GATE_NOTES.get(feature["work_type"], "")) if is_gated else None,
+        "waits_for": work_types.NEEDS.get(work_types.GATE_NOTES.get(feature.work_type or "", "")) if is_gated else None,
         "notes": len(found),
         "digest": files.digest(found),
     }
 
 
-def _short(path: Path) -> str:
-    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
+def _feature(run: Run, feature: FeatureStatus) -> dict[str, Any]:
+    path, account = Path(feature.workspace), run.env.account
+    folder = "~" / path.relative_to(account) if path.is_relative_to(account) else path
+    return {**json_form.dump(feature), "work": _work(feature), "folder": str(folder)}
 
 
 def status(run: Run) -> dict[str, Any]:
     found = report.gather(run)
-    shown = [each | {"work": _work(each), "folder": _short(Path(each["workspace"]))} for each in found["features"]]
-    return found | {"features": shown, "warnings": run.warnings}
+    shown = [_feature(run, each) for each in found.features]
+    return {**json_form.dump(found), "features": shown, "warnings": run.warnings}
 
 
 def form(run: Run) -> dict[str, Any]:
@@ -100,7 +103,7 @@ def log_batches(run: Run, feature: str, service: str | None) -> Iterator[list[di
 PARTS: dict[str, tuple[Callable[[Run], object], float]] = {
     "status": (status, 2),
     "snapshots": (store.listing, 10),
-    "doctor": (lambda run: [asdict(finding) for finding in audit.examine(run)], 60),
+    "doctor": (lambda run: json_form.dump(audit.examine(run)), 60),
 }
 """What is kept up to date, with the shortest pause between two looks, in seconds."""
 QUERIES: dict[str, Callable[..., object]] = {"form": form, "notes": notes, "removal": removal}

@@ -12,6 +12,7 @@ from werkmeister.base import files
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, suggest
 from werkmeister.model.forwards import Cluster
+from werkmeister.model.status import ForwardState
 
 # What tells a credential plugin where it is and whose login to use. None of these is a secret.
 _FOR_PLUGINS = re.compile(
@@ -46,20 +47,23 @@ def read(paths: Sequence[str]) -> Contexts:
     return Contexts(namespaces, current)
 
 
-def fault(cluster: Cluster) -> tuple[str, str] | None:
+def fault(cluster: Cluster) -> tuple[ForwardState, str] | None:
     """The state and the reason of a forward whose cluster is not even known."""
     where = " or ".join(cluster.kubeconfig)
     if not any(map(os.path.isfile, cluster.kubeconfig)):
-        return "no_kubeconfig", f"There is no kubeconfig at {where}. Put one there, or set KUBECONFIG."
+        return ForwardState.NO_KUBECONFIG, f"There is no kubeconfig at {where}. Put one there, or set KUBECONFIG."
     try:
         known = read(cluster.kubeconfig).namespaces
     except InputError as error:
-        return "no_kubeconfig", str(error)
+        return ForwardState.NO_KUBECONFIG, str(error)
     if cluster.context is None:
-        return "unknown_context", "No context was current when it was declared. Set k8s_context, and bring it up again."
+        return (
+            ForwardState.UNKNOWN_CONTEXT,
+            "No context was current when it was declared. Set k8s_context, and bring it up again.",
+        )
     if cluster.context not in known:
         fix = f"{suggest(cluster.context, known)} Name the one to use in k8s_context."
-        return "unknown_context", f'{where} has no context "{cluster.context}". {fix}'
+        return ForwardState.UNKNOWN_CONTEXT, f'{where} has no context "{cluster.context}". {fix}'
     return None
 
 

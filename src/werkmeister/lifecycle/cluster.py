@@ -27,8 +27,7 @@ def converge_forwards(run: Run, request: Request, names: Sequence[str] = ()) -> 
         leases.restart(run, names, slug)
     else:
         table.TABLE[Part.FORWARDS][request.verb](run, plan)
-    found = report.listing(run, slug)
-    return {"forwards": found, "summary": report.lines(found)}
+    return report.values(report.listing(run, slug))
 
 
 def converge_intercepts(run: Run, request: Request) -> Values:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from werkmeister.base import settings
 from werkmeister.base.errors import attempting
 from werkmeister.base.runs import Run
 from werkmeister.lifecycle.status import report as status
+from werkmeister.model import json_form
+from werkmeister.model.status import FeatureStatus
 from werkmeister.parts.caches import report as caches
 from werkmeister.parts.data import store as snapshots
 from werkmeister.parts.forwards import report as forwards
 from werkmeister.records import features
 
 
-def _part(look_up: Callable[[], list[dict[str, Any]]]) -> dict[str, Any]:
+def _part(look_up: Callable[[], Sequence[object]]) -> dict[str, Any]:
     try:
         with attempting("look it up"):
-            return {"available": True, "error": None, "items": look_up()}
+            return {"available": True, "error": None, "items": json_form.dump(look_up())}
     except Exception as error:
         return {"available": False, "error": str(error), "items": None}
 
@@ -37,12 +39,12 @@ def _workspaces(run: Run) -> list[dict[str, Any]]:
 
 
 def _health(run: Run) -> list[dict[str, Any]]:
-    def reason(feature: dict[str, Any]) -> str | None:
-        reasons = (f"{service['name']}: {service['reason']}" for service in feature["services"] if service["reason"])
-        return feature["error"] or next(reasons, None)
+    def reason(feature: FeatureStatus) -> str | None:
+        reasons = (f"{service.name}: {service.reason}" for service in feature.services if service.reason)
+        return feature.error or next(reasons, None)
 
-    found = status.gather(run)["features"]
-    return [{"name": each["name"], "state": each["state"], "reason": reason(each)} for each in found]
+    found = status.gather(run).features
+    return [{"name": each.name, "state": each.state, "reason": reason(each)} for each in found]
 
 
 def gather(run: Run) -> dict[str, Any]:

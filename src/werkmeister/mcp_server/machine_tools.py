@@ -11,6 +11,7 @@ from werkmeister.lifecycle import operations, overview
 from werkmeister.lifecycle.doctor import audit
 from werkmeister.mcp_server import results
 from werkmeister.mcp_server.calls import CHANGES, DESTROYS, READS, ImpliedName, Name, current, tool
+from werkmeister.model import json_form
 from werkmeister.parts.caches import report as caches
 from werkmeister.parts.data import store
 from werkmeister.parts.forwards import report as forwards
@@ -33,7 +34,7 @@ def doctor() -> results.Diagnosis:
 @tool(READS)
 def list_caches() -> results.Caches:
     """Measure the package and build caches that all features share."""
-    return results.Caches.model_validate({"caches": caches.listing(current.get().run, measure=True)})
+    return results.Caches(caches=json_form.dump(caches.listing(current.get().run, measure=True)))
 
 
 @tool(DESTROYS)
@@ -48,7 +49,7 @@ def prune_caches(
 @tool(READS)
 def list_forwards() -> results.Forwards:
     """Probe the local ports that lead into a Kubernetes cluster."""
-    return results.Forwards.model_validate({"forwards": forwards.listing(current.get().run)})
+    return results.Forwards(forwards=json_form.dump(forwards.listing(current.get().run)))
 
 
 @tool(DESTROYS)

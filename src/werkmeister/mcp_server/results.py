@@ -1,4 +1,4 @@
-"""What the tools return. A feature's `description` is for people, so no result has it."""
+"""What the tools return. What they say of a status comes from model/status.py."""
 
 from __future__ import annotations
 
@@ -6,6 +6,10 @@ import json
 from typing import Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, Field
+
+from werkmeister.lifecycle.doctor import findings
+from werkmeister.mcp_server.schemas import fields_of
+from werkmeister.model.status import CacheStatus, FeatureStatus, ForwardStatus, ServiceStatus
 
 LIMIT = 40_000
 """Characters of JSON in one result."""
@@ -39,29 +43,19 @@ class Done(Result):
     summary: list[str]
 
 
+@fields_of(ServiceStatus)
 class Service(BaseModel):
-    name: str
-    type: str
-    runtime: str
-    state: str = Field(description="healthy, starting, unhealthy, stopped, paused or unknown.")
-    reason: str | None
-    url: str | None = Field(description="For browsers and curl, which resolve *.localhost.")
-    address: str | None = Field(description="host:port, for programs that do not.")
+    pass
 
 
+@fields_of(FeatureStatus, only=("name", "workspace", "work_type", "issue_id", "task", "error"))
 class Entry(BaseModel):
-    name: str
-    workspace: str
-    work_type: str | None
-    issue_id: str | None
-    task: str | None
-    error: str | None
+    pass
 
 
-class State(Entry):
-    slug: str
-    slot: int | None
-    state: str
+@fields_of(FeatureStatus, without=("services",))
+class State(BaseModel):
+    pass
 
 
 class Workspace(State, Result):
@@ -99,28 +93,18 @@ class Tests(Result):
     runs: list[TestRun]
 
 
+@fields_of(CacheStatus)
 class Cache(BaseModel):
-    name: str
-    kind: str
-    location: str
-    size: int | None = Field(description="In bytes.")
-    age: int | None = Field(description="In seconds.")
-    used_by: list[str]
-    error: str | None
+    pass
 
 
 class Caches(Result):
     caches: list[Cache]
 
 
+@fields_of(ForwardStatus)
 class Forward(BaseModel):
-    name: str
-    address: str
-    target: str
-    state: str
-    reason: str | None
-    shared: bool = Field(description="Whether it is a store that the whole team uses.")
-    features: list[str]
+    pass
 
 
 class Forwards(Result):
@@ -185,12 +169,9 @@ class Notes(Result):
     notes: list[NoteHeading]
 
 
+@fields_of(findings.Finding)
 class Finding(BaseModel):
-    check: str
-    severity: str
-    message: str
-    fix: str
-    fixable: bool
+    pass
 
 
 class Diagnosis(Result):

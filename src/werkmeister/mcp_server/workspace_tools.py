@@ -17,6 +17,7 @@ from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.lifecycle.status import report
 from werkmeister.mcp_server import results
 from werkmeister.mcp_server.calls import CHANGES, CONVERGES, DESTROYS, READS, ImpliedName, Name, current, tool
+from werkmeister.model import json_form
 from werkmeister.model.stack import Unit
 from werkmeister.parts.agent import briefing, testing
 from werkmeister.parts.stack import logs
@@ -29,7 +30,7 @@ Services = Annotated[list[str] | None, Field(description="By default, all.")]
 
 
 def _status(name: str) -> dict[str, Any]:
-    return dict(report.gather(current.get().run, name)["features"][0])
+    return dict(json_form.dump(report.gather(current.get().run, name).features[0]))
 
 
 def _up(request: Request) -> results.Started:
@@ -68,8 +69,8 @@ create_workspace.__signature__ = inspect.Signature(  # type: ignore[attr-defined
 @tool(READS)
 def list_workspaces(offset: Annotated[int, Field(ge=0, description="How many to skip.")] = 0) -> results.Workspaces:
     """List the workspaces of every kind of work, with their state."""
-    found = report.gather(current.get().run)["features"]
-    return results.Workspaces(total=len(found), workspaces=found[offset:])
+    found = report.gather(current.get().run).features
+    return results.Workspaces(total=len(found), workspaces=json_form.dump(found[offset:]))
 
 
 @tool(CONVERGES)

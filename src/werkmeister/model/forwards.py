@@ -10,9 +10,6 @@ from typing import Any
 from werkmeister.base import files
 from werkmeister.base.home import Home
 
-HOPELESS = ("no_kubeconfig", "unknown_context", "login_expired", "denied", "not_found", "port_busy")
-"""States that last until a person acts, so that waiting is of no use."""
-
 
 @dataclass(frozen=True)
 class Cluster:

@@ -9,6 +9,7 @@ import typer
 
 from werkmeister.cli.commands import AsJson
 from werkmeister.cli.terminal import terminal
+from werkmeister.model import json_form
 from werkmeister.parts.caches import pruning, report
 
 command = typer.Typer(help="The package and build caches that all features share.", no_args_is_help=True)
@@ -24,7 +25,7 @@ def show(name: Name = None, as_json: AsJson = False) -> None:
     rows = report.listing(run, name, measure=True)
     terminal.warn(*run.warnings)
     if as_json:
-        terminal.json(rows)
+        terminal.json(json_form.dump(rows))
     else:
         terminal.out(*report.lines(rows, name))
 

@@ -12,8 +12,9 @@ from werkmeister.cli.commands import AsJson
 from werkmeister.cli.terminal import terminal
 from werkmeister.lifecycle import cluster
 from werkmeister.lifecycle.request import Request, Verb
+from werkmeister.model import json_form
 from werkmeister.model.forwards import Declarations
-from werkmeister.parts.forwards import report
+from werkmeister.parts.forwards import report, table
 
 command = typer.Typer(help="The local ports that lead into a Kubernetes cluster.", no_args_is_help=True)
 
@@ -30,9 +31,9 @@ def show(as_json: AsJson = False) -> None:
     """Probe each forward, and say what is wrong with those that are not healthy."""
     found = report.listing(terminal.reading())
     if as_json:
-        terminal.json(found)
+        terminal.json(json_form.dump(found))
     else:
-        terminal.table(report.lines(found))
+        terminal.table(table.lines(found))
 
 
 @command.command()

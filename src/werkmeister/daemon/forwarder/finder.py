@@ -17,6 +17,7 @@ from werkmeister.base import files
 from werkmeister.daemon.forwarder import trouble
 from werkmeister.daemon.forwarder.trouble import TroubleError
 from werkmeister.model.forwards import Forward
+from werkmeister.model.status import ForwardState
 
 # Requests time out sooner by themselves, so what takes this long is a credential plugin.
 _PATIENCE = 60
@@ -57,7 +58,7 @@ class _Lookup:
         self.is_over = True
         for answer in self.waiting.values():
             if not answer.done():
-                answer.set_result({"trouble": {"state": "unknown", "reason": reason}})
+                answer.set_result({"trouble": {"state": ForwardState.UNKNOWN, "reason": reason}})
 
     async def _run(self, forward: Forward, folder: Path) -> None:
         loop = asyncio.get_running_loop()
@@ -121,5 +122,5 @@ class Finder:
             del lookup.waiting[number]
         lookup.until = max(lookup.until, loop.time() + (_LINGER if "found" in answer else _LINGER_IN_TROUBLE))
         if "trouble" in answer:
-            raise TroubleError(**answer["trouble"])
+            raise TroubleError(ForwardState(answer["trouble"]["state"]), answer["trouble"]["reason"])
         return Found(**answer["found"])

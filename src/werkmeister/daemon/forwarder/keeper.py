@@ -20,6 +20,7 @@ from werkmeister.daemon.forwarder.tunnel import Tunnel
 from werkmeister.drivers import ports
 from werkmeister.drivers.probes import TIMEOUT, Verdict, Wrapping
 from werkmeister.model.forwards import Forward
+from werkmeister.model.status import ForwardState
 
 HOLD_FOR = 10
 """How long a client waits for the far end before it is hung up on."""
@@ -46,7 +47,7 @@ class Keeper:
     def __init__(self, forward: Forward, tools: Tools) -> None:
         self.forward, self._tools = forward, tools
         self._now: Callable[[], float] = asyncio.get_running_loop().time
-        self.state, self.reason = "starting", ""
+        self.state, self.reason = ForwardState.STARTING, ""
         self._doors: list[Door] = []
         self._tunnel: Tunnel | None = None
         self._tunnels: set[Tunnel] = set()
@@ -66,7 +67,7 @@ class Keeper:
             "reconnects": max(self._opened - 1, 0),
         }
 
-    def _set(self, state: str, reason: str = "") -> None:
+    def _set(self, state: ForwardState, reason: str = "") -> None:
         if (state, reason) != (self.state, self.reason):
             log.info("%s is %s. %s", self.forward.name, state, reason)
         self.state, self.reason, self._judged = state, reason, self._now()
@@ -93,7 +94,7 @@ class Keeper:
             tunnel.close()
         self._used, self._failures, self._wrapping = self._now(), 0, None
         self._let_go()
-        self._set("starting")
+        self._set(ForwardState.STARTING)
         self._task = asyncio.create_task(self._keep())
 
     def close(self) -> None:
@@ -132,13 +133,13 @@ class Keeper:
             return
         if ports.is_busy(port):
             raise TroubleError(
-                "port_busy", f"Port {port} is held by another program. End it, or change k8s_forward_port."
+                ForwardState.PORT_BUSY, f"Port {port} is held by another program. End it, or change k8s_forward_port."
             )
         try:
             self._doors.append(Door("127.0.0.1", port, self._admit))
         except OSError as error:
             reason = f"Could not listen on port {port}: {error.strerror}. Change k8s_forward_port."
-            raise TroubleError("port_busy", reason) from error
+            raise TroubleError(ForwardState.PORT_BUSY, reason) from error
         with suppress(OSError):
             self._doors.append(Door("::1", port, self._admit))
 
@@ -160,22 +161,24 @@ class Keeper:
             try:
                 self._bind()
                 while not self._is_wanted():
-                    self._set("idle")
+                    self._set(ForwardState.IDLE)
                     await self._rest(None)
-                if self.state == "idle":
-                    self._set("starting")
-                avoid = found.pod if found and self.state == "unhealthy" else None
-                found = await self._tools.finder.find(self.forward, avoid=avoid, wait=self.state == "no_pod")
+                if self.state == ForwardState.IDLE:
+                    self._set(ForwardState.STARTING)
+                avoid = found.pod if found and self.state == ForwardState.UNHEALTHY else None
+                found = await self._tools.finder.find(self.forward, avoid=avoid, wait=self.state == ForwardState.NO_POD)
                 await self._serve(found)
                 continue
             except TroubleError as error:
                 self._set(error.state, error.reason)
             except Exception as error:  # One forward's surprise must not end its keeping, or the others'.
                 log.exception("%s failed.", self.forward.name)
-                self._set("unknown", f"{error!r}. See the forwarder's log.")
+                self._set(ForwardState.UNKNOWN, f"{error!r}. See the forwarder's log.")
             self._failing_since = self._failing_since if self._failures else self._now()
             # With no pod, the next search itself waits, and ends as soon as there is news.
-            await self._rest(pause(1 if self.state == "no_pod" else self._failures, self._now() - self._failing_since))
+            await self._rest(
+                pause(1 if self.state == ForwardState.NO_POD else self._failures, self._now() - self._failing_since)
+            )
             self._failures += 1
 
     async def _until_unfit(self, found: Found) -> None:
@@ -188,7 +191,7 @@ class Keeper:
             try:
                 latest = await self._tools.finder.find(self.forward, prefer=found.pod)
             except TroubleError as error:
-                if error.state in ("no_pod", "not_found"):
+                if error.state in (ForwardState.NO_POD, ForwardState.NOT_FOUND):
                     return
                 latest = Found(found.pod, found.uid, found.port, None)
             began = self._now()
@@ -223,7 +226,7 @@ class Keeper:
         found out here, before any client is let in, and then kept.
         """
         if not self._tools.kubectl:
-            raise TroubleError("unknown", "kubectl is not installed. Bring a feature up to install it.")
+            raise TroubleError(ForwardState.UNKNOWN, "kubectl is not installed. Bring a feature up to install it.")
         guesses: list[Wrapping] = ["plain", "tls", "hello"] if self.forward.probe in ("http", "redis") else ["plain"]
         failures = []
         for wrapping in [self._wrapping] if self._wrapping else guesses[self.forward.tls :] or guesses:
@@ -246,11 +249,13 @@ class Keeper:
         # It speaks no TLS either, so it meant its 400.
         if first.status:
             self._wrapping = "plain"
-        raise TroubleError("unhealthy", reason)
+        raise TroubleError(ForwardState.UNHEALTHY, reason)
 
     async def _monitor(self, tunnel: Tunnel, verdict: Verdict, unfit: asyncio.Task[None]) -> None:
         while True:
-            self._set(*(("healthy", "") if verdict.ok else ("unhealthy", self._failed(tunnel, verdict))))
+            self._set(
+                *((ForwardState.HEALTHY, "") if verdict.ok else (ForwardState.UNHEALTHY, self._failed(tunnel, verdict)))
+            )
             if verdict.fault:
                 return
             in_use = tunnel.links or self._now() - self._used < _IN_USE_FOR
@@ -260,7 +265,7 @@ class Keeper:
                 self._nudged.clear()
                 if not tunnel.ended.done():
                     continue
-            self._set("starting", "It is connecting again.")
+            self._set(ForwardState.STARTING, "It is connecting again.")
             return
 
     def _discard(self, tunnel: Tunnel) -> None:
@@ -269,7 +274,7 @@ class Keeper:
 
     def _let_go(self) -> None:
         if self._tunnel:
-            self._spawn(self._retire(self._tunnel, wedged=self.state == "unhealthy"))
+            self._spawn(self._retire(self._tunnel, wedged=self.state == ForwardState.UNHEALTHY))
         self._tunnel = None
 
     async def _retire(self, tunnel: Tunnel, *, wedged: bool) -> None:
@@ -280,7 +285,7 @@ class Keeper:
         since, silences = self._now() - TIMEOUT, int(wedged)
         while tunnel.links and not tunnel.ended.done():
             await asyncio.wait([tunnel.ended], timeout=0.5 if silences else _PROBE_AT_REST)
-            has_successor = self.state == "healthy"
+            has_successor = self.state == ForwardState.HEALTHY
             is_silent = not tunnel.is_busy(since) and (await tunnel.probe(self._wrapping or "plain")).fault
             silences = silences + 1 if is_silent and not tunnel.is_busy(since) else 0
             since = self._now()

@@ -24,6 +24,7 @@ from werkmeister.daemon.forwarder import pods, trouble
 from werkmeister.daemon.forwarder.trouble import TroubleError
 from werkmeister.drivers import kubeconfig
 from werkmeister.model.forwards import Cluster, Forward
+from werkmeister.model.status import ForwardState
 
 _TIMEOUT = urllib3.Timeout(connect=3, read=8)
 _WATCH_FOR = 5
@@ -65,7 +66,7 @@ class Api:
                 logins = self._client.configuration.auth_settings().values()
             except (config.ConfigException, ValueError, OSError) as error:
                 reason = f'The context "{self.cluster.context}" cannot be used: {trouble.sentence(str(error))}'
-                raise TroubleError("no_kubeconfig", f"{reason} Mend {' or '.join(paths)}.") from error
+                raise TroubleError(ForwardState.NO_KUBECONFIG, f"{reason} Mend {' or '.join(paths)}.") from error
             if self._complaints.said:
                 self._client = None
                 raise trouble.login_expired(self.cluster.context, self._complaints.said[0])
@@ -109,7 +110,9 @@ class Api:
         if status == 401 or '"system:anonymous"' in message:
             raise trouble.login_expired(self.cluster.context, message)
         if status == 400:
-            raise TroubleError("not_found", f"The cluster says: {trouble.sentence(message)} Check k8s_selector.")
+            raise TroubleError(
+                ForwardState.NOT_FOUND, f"The cluster says: {trouble.sentence(message)} Check k8s_selector."
+            )
         raise trouble.denied(message) if status == 403 else trouble.unreachable(self.cluster.context, message)
 
     def wait_for_change(self, path: str) -> None:
@@ -138,12 +141,14 @@ def _selection(api: Api, forward: Forward) -> tuple[str, int | str | None]:
         with suppress(TroubleError):
             hint = suggest(forward.target, [each["metadata"]["name"] for each in (api.get(every) or {})["items"]])
         problem = f'The namespace {forward.in_namespace} has no {forward.kind.title()} "{forward.target}".'
-        raise TroubleError("not_found", f"{problem} {hint} Check k8s_{forward.kind} and k8s_namespace.")
+        raise TroubleError(ForwardState.NOT_FOUND, f"{problem} {hint} Check k8s_{forward.kind} and k8s_namespace.")
     labels = thing["spec"].get("selector")
     if forward.kind == "deployment":
         return pods.selector(labels.get("matchLabels", {}), labels.get("matchExpressions", ())), forward.remote_port
     if not labels:
-        raise TroubleError("not_found", f"The Service {forward.target} selects no pods, and a forward leads to a pod.")
+        raise TroubleError(
+            ForwardState.NOT_FOUND, f"The Service {forward.target} selects no pods, and a forward leads to a pod."
+        )
     return pods.selector(labels), pods.behind_service(thing, forward.remote_port)
 
 
@@ -151,9 +156,9 @@ def _no_pod(forward: Forward, listed: list[pods.Thing], matching: list[pods.Thin
     what = f'k8s_{forward.kind} "{forward.target}" in the namespace {forward.in_namespace}'
     if matching:
         names = ", ".join(each["metadata"]["name"] for each in matching[:3])
-        return TroubleError("no_pod", f"No pod for {what} is ready. There is: {names}.")
+        return TroubleError(ForwardState.NO_POD, f"No pod for {what} is ready. There is: {names}.")
     hint = f" {suggest(forward.target, set(map(pods.workload, listed)))}" if listed else ""
-    return TroubleError("no_pod", f"There is no pod for {what}.{hint}")
+    return TroubleError(ForwardState.NO_POD, f"There is no pod for {what}.{hint}")
 
 
 def find(api: Api, forward: Forward, *, prefer: str | None, avoid: str | None, wait: bool) -> dict[str, Any]:
@@ -181,7 +186,7 @@ def _answer(api: Api, question: Mapping[str, Any], printing: threading.Lock) -> 
         answer = {"trouble": {"state": error.state, "reason": error.reason}}
     except Exception as error:  # The client raises what its many kinds of login do.
         reason = f"The search for a pod failed: {trouble.sentence(repr(error))}"
-        answer = {"trouble": {"state": "unreachable", "reason": reason}}
+        answer = {"trouble": {"state": ForwardState.UNREACHABLE, "reason": reason}}
     with printing:
         print(json.dumps({"id": question["id"], **answer}), flush=True)
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from werkmeister.daemon.forwarder.trouble import TroubleError
+from werkmeister.model.status import ForwardState
 
 Thing = Mapping[str, Any]
 # What Kubernetes makes up for a name has no vowels.
@@ -63,7 +64,9 @@ def choose(pods: Sequence[Thing], prefer: str | None, avoid: str | None) -> Thin
 def _no_port(owner: str, wanted: int | str | None, ports: Sequence[Thing], number: str) -> TroubleError:
     known = ", ".join(f"{each[number]} ({each['name']})" if each.get("name") else str(each[number]) for each in ports)
     problem = f'has no port "{wanted}"' if wanted else "has not just one port"
-    return TroubleError("not_found", f"{owner} {problem}. It has: {known or 'none'}. Set k8s_port or k8s_port_name.")
+    return TroubleError(
+        ForwardState.NOT_FOUND, f"{owner} {problem}. It has: {known or 'none'}. Set k8s_port or k8s_port_name."
+    )
 
 
 def _tcp(ports: Sequence[Thing] | None) -> list[Thing]:

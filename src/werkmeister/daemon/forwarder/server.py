@@ -13,6 +13,7 @@ from werkmeister.base.home import Home
 from werkmeister.daemon.forwarder.finder import Finder
 from werkmeister.daemon.forwarder.keeper import Keeper, Tools, wake_after_sleep
 from werkmeister.model.forwards import Declarations, Forward
+from werkmeister.model.status import ForwardState
 
 
 def _route(forward: Forward) -> Forward:
@@ -37,7 +38,7 @@ class Forwarder:
                 self.keepers[port] = Keeper(forward, self.tools)
             keeper = self.keepers[port]
             before, keeper.forward = keeper.forward, forward
-            if _route(before) != _route(forward) and keeper.state != "idle":
+            if _route(before) != _route(forward) and keeper.state != ForwardState.IDLE:
                 keeper.restart(keep_connections=False)
             elif before != forward:
                 keeper.nudge()
@@ -48,7 +49,9 @@ class Forwarder:
             self.load()
         chosen = [self.keepers[port] for port in ports if port in known and port in self.keepers]
         for keeper in chosen:
-            if verb == "restart" or (verb == "retry" and keeper.state not in ("healthy", "starting")):
+            if verb == "restart" or (
+                verb == "retry" and keeper.state not in (ForwardState.HEALTHY, ForwardState.STARTING)
+            ):
                 keeper.restart(keep_connections=verb == "retry")
         await asyncio.gather(*(keeper.judge() for keeper in chosen if verb == "probe"))
 

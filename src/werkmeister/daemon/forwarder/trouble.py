@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from werkmeister.model.status import ForwardState
+
 
 class TroubleError(Exception):
-    def __init__(self, state: str, reason: str) -> None:
+    def __init__(self, state: ForwardState, reason: str) -> None:
         super().__init__(reason)
         self.state, self.reason = state, reason
 
@@ -16,7 +18,7 @@ def sentence(text: str) -> str:
 
 def login_expired(context: str | None, detail: str) -> TroubleError:
     return TroubleError(
-        "login_expired",
+        ForwardState.LOGIN_EXPIRED,
         f'The login of the context "{context}" is not valid: {sentence(detail)} Log in again, until '
         f"`kubectl --context {context} get pods` works. The forward then returns by itself.",
     )
@@ -24,10 +26,11 @@ def login_expired(context: str | None, detail: str) -> TroubleError:
 
 def denied(detail: str) -> TroubleError:
     rights = "get on services and deployments, get, list and watch on pods, and create on pods/portforward"
-    return TroubleError("denied", f"The cluster says: {sentence(detail)} Ask its admin for {rights}.")
+    return TroubleError(ForwardState.DENIED, f"The cluster says: {sentence(detail)} Ask its admin for {rights}.")
 
 
 def unreachable(context: str | None, detail: str) -> TroubleError:
     return TroubleError(
-        "unreachable", f'The cluster of "{context}" does not answer: {sentence(detail)} Check the network and the VPN.'
+        ForwardState.UNREACHABLE,
+        f'The cluster of "{context}" does not answer: {sentence(detail)} Check the network and the VPN.',
     )

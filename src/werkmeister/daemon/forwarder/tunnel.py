@@ -15,6 +15,7 @@ from werkmeister.daemon.forwarder.links import Door, Link
 from werkmeister.daemon.forwarder.trouble import TroubleError
 from werkmeister.drivers import probes
 from werkmeister.model.forwards import Forward
+from werkmeister.model.status import ForwardState
 
 _START_WITHIN = 15
 # A far end that refuses is heard of only after a round trip to the cluster.
@@ -71,7 +72,7 @@ class Tunnel(asyncio.SubprocessProtocol):
         if re.search("(?i)forbidden", said):
             return trouble.denied(said)
         if re.search("(?i)not ?found|not running", said):
-            return TroubleError("no_pod", f"The pod {self.found.pod} is gone.")
+            return TroubleError(ForwardState.NO_POD, f"The pod {self.found.pod} is gone.")
         return trouble.unreachable(context, said)
 
     async def open(self, kubectl: Sequence[str], cache: str) -> None:
@@ -89,7 +90,9 @@ class Tunnel(asyncio.SubprocessProtocol):
                 lambda: self, *argv, stdin=asyncio.subprocess.DEVNULL, env=env
             )
         except OSError as error:
-            raise TroubleError("unknown", f"Could not run kubectl: {error.strerror}. Bring a feature up.") from error
+            raise TroubleError(
+                ForwardState.UNKNOWN, f"Could not run kubectl: {error.strerror}. Bring a feature up."
+            ) from error
         with suppress(TimeoutError):
             await asyncio.wait_for(self._listening.wait(), _START_WITHIN)
         if not self._port:

@@ -15,9 +15,12 @@ from werkmeister.drivers.containers import docker, labels
 from werkmeister.drivers.containers.docker import Container
 from werkmeister.drivers.supervisor import daemon, programs
 from werkmeister.lifecycle import orphans
-from werkmeister.lifecycle.doctor.findings import Found, found
+from werkmeister.lifecycle.doctor.findings import Check, Found, Severity, found
+from werkmeister.model.facts import Wanted
 from werkmeister.model.feature import Feature
+from werkmeister.model.health import HealthState, PresenceState
 from werkmeister.model.stack import RuntimeKind, Stack
+from werkmeister.model.status import ForwardState
 from werkmeister.parts import port_slot
 from werkmeister.parts.forwards import report as forward_report
 from werkmeister.parts.routes import proxy
@@ -33,7 +36,7 @@ _EARLIER = ("sandbox-", "sandbox_", "werkmeister-")
 class _Applied:
     feature: Feature
     stack: Stack
-    wanted: str
+    wanted: Wanted
 
 
 def _applied(run: Run, settings: Settings) -> list[_Applied]:
@@ -62,25 +65,31 @@ def slots(run: Run, settings: Settings) -> Iterator[Found]:
     path, written, mended = run.home.state("slots"), slot_ledger.recorded(run.home), _mended(run, settings)
     fix = "Write the ledger again from the workspaces and Docker's labels."
     if not written and (mended or (path.exists() and files.read_state_or_empty(path).get("slots") != {})):
-        yield found("ledger", "error", f"The slot ledger, {path}, is lost or damaged.", fix, repair)
+        yield found(Check.LEDGER, Severity.ERROR, f"The slot ledger, {path}, is lost or damaged.", fix, repair)
         return
     for slug in sorted(written.keys() | mended.keys()):
         listed, used = written.get(slug), mended.get(slug)
         if used and (not listed or listed.slot != used.slot):
             says = f"gives it slot {listed.slot}" if listed else "does not list it"
-            yield found("ledger", "error", f"{used.name} uses slot {used.slot}, but the ledger {says}.", fix, repair)
+            yield found(
+                Check.LEDGER, Severity.ERROR, f"{used.name} uses slot {used.slot}, but the ledger {says}.", fix, repair
+            )
         elif listed and not used:
             message = f"The ledger gives {listed.name} slot {listed.slot}, which is not free for it."
-            yield found("ledger", "error", message, "Drop the entry. Its next `up` then takes a free slot.", repair)
+            yield found(
+                Check.LEDGER, Severity.ERROR, message, "Drop the entry. Its next `up` then takes a free slot.", repair
+            )
 
 
 def disk(run: Run, settings: Settings) -> Iterator[Found]:
     for feature in features.everyone(run, settings):
         if feature.problem:
-            yield found("disk", "error", feature.problem, f"Mend or delete that file. {_advice('up', feature)}")
+            yield found(
+                Check.DISK, Severity.ERROR, feature.problem, f"Mend or delete that file. {_advice('up', feature)}"
+            )
         elif not (stack := stack_records.stack(run.home, feature.slug)):
             message = f"{feature.name} has a workspace, but this home has no record of its services."
-            yield found("disk", "warning", message, _advice("up", feature))
+            yield found(Check.DISK, Severity.WARNING, message, _advice("up", feature))
         else:
             needed = [
                 feature.workspace / ".env",
@@ -92,27 +101,31 @@ def disk(run: Run, settings: Settings) -> Iterator[Found]:
                 lost += [path for path in sorted(repos) if not git.admin_folder(path)]
             for path in lost:
                 message = f"{feature.name}: {path} is {'no longer a git worktree' if path.exists() else 'missing'}."
-                yield found("disk", "error", message, _advice("up", feature))
+                yield found(Check.DISK, Severity.ERROR, message, _advice("up", feature))
     left: dict[str, list[str]] = {}
     for orphan in orphans.find(run, settings):
         left.setdefault(orphan["feature"], []).append(f"{orphan['kind']} {orphan['name']}")
     for slug, things in left.items():
         message = f"{slug} has no workspace, but this is left of it: {', '.join(things)}."
-        yield found("disk", "warning", message, "Run `werkmeister clean`, which deletes its data too.")
+        yield found(Check.DISK, Severity.WARNING, message, "Run `werkmeister clean`, which deletes its data too.")
 
 
-def _services(run: Run, applied: _Applied, runtime: str, check: str, keeper: str) -> Iterator[Found]:
+def _services(run: Run, applied: _Applied, runtime: RuntimeKind, check: Check, keeper: str) -> Iterator[Found]:
     live, feature = LiveStack(run, applied.stack), applied.feature
     for unit in (unit for unit in applied.stack.services if unit.runtime == runtime):
         state = live.runtime(unit).presence(unit).state
         # A job that has run to its end is healthy, though nothing of it runs.
-        if applied.wanted == "running" and state != "running" and live.health(unit).state != "healthy":
+        if (
+            applied.wanted == Wanted.RUNNING
+            and state != PresenceState.RUNNING
+            and live.health(unit).state != HealthState.HEALTHY
+        ):
             message = f"{feature.name} is up, but {keeper} has its service {unit.name} as {state}."
-            yield found(check, "error", message, _advice("up", feature))
-        elif applied.wanted != "running" and state == "running":
-            word, verb = ("paused", "pause") if applied.wanted == "paused" else ("down", "down")
+            yield found(check, Severity.ERROR, message, _advice("up", feature))
+        elif applied.wanted != Wanted.RUNNING and state == PresenceState.RUNNING:
+            word, verb = ("paused", "pause") if applied.wanted == Wanted.PAUSED else ("down", "down")
             message = f"{feature.name} is {word}, but {keeper} still runs its service {unit.name}."
-            yield found(check, "warning", message, _advice(verb, feature))
+            yield found(check, Severity.WARNING, message, _advice(verb, feature))
 
 
 def supervisor(run: Run, settings: Settings) -> Iterator[Found]:
@@ -120,15 +133,17 @@ def supervisor(run: Run, settings: Settings) -> Iterator[Found]:
     for applied in _applied(run, settings):
         feature, units = applied.feature, applied.stack.units
         if is_running:
-            yield from _services(run, applied, "process", "supervisor", "supervisor")
-        elif applied.wanted == "running" and any(unit.runtime == "process" for unit in applied.stack.services):
+            yield from _services(run, applied, RuntimeKind.PROCESS, Check.SUPERVISOR, "supervisor")
+        elif applied.wanted == Wanted.RUNNING and any(
+            unit.runtime == RuntimeKind.PROCESS for unit in applied.stack.services
+        ):
             message = f"{feature.name} is up, but supervisord, which runs its processes, does not answer."
-            yield found("supervisor", "error", message, _advice("up", feature))
+            yield found(Check.SUPERVISOR, Severity.ERROR, message, _advice("up", feature))
         for name in programs.names(run.home, f"{feature.slug}."):
             service = name.partition(".")[2]
             if service not in units and not service.startswith("_") and programs.status(run.home, name).alive:
                 message = f"supervisor runs {name}, which is not a service of {feature.name}."
-                yield found("supervisor", "warning", message, _advice("up", feature))
+                yield found(Check.SUPERVISOR, Severity.WARNING, message, _advice("up", feature))
 
 
 def _strays(applied: _Applied, ours: list[Container]) -> Iterator[Found]:
@@ -136,10 +151,10 @@ def _strays(applied: _Applied, ours: list[Container]) -> Iterator[Found]:
     for each in (each for each in ours if each.labels.get(labels.FEATURE) == feature.slug and not each.is_one_off):
         if (service := each.labels.get(labels.SERVICE)) and service not in stack.units:
             message = f"The container {each.name} is not a service of {feature.name}."
-            yield found("docker", "warning", message, _advice("up", feature))
+            yield found(Check.DOCKER, Severity.WARNING, message, _advice("up", feature))
         elif (slot := each.labels.get(labels.SLOT)) and slot != str(stack.slot):
             message = f"The container {each.name} is in slot {slot}, but {feature.name} has slot {stack.slot}."
-            yield found("docker", "error", message, _advice("up", feature))
+            yield found(Check.DOCKER, Severity.ERROR, message, _advice("up", feature))
 
 
 def containers(run: Run, settings: Settings) -> Iterator[Found]:
@@ -147,12 +162,12 @@ def containers(run: Run, settings: Settings) -> Iterator[Found]:
     try:
         ours = docker.connect(run.env).containers(labels.of(run.home))
     except UnavailableError as error:
-        for feature in (applied.feature for applied in users if applied.wanted == "running"):
+        for feature in (applied.feature for applied in users if applied.wanted == Wanted.RUNNING):
             message = f"{feature.name} is up, but its containers could not be looked at. {error}"
-            yield found("docker", "error", message, f"Once Docker answers: {_advice('up', feature)}")
+            yield found(Check.DOCKER, Severity.ERROR, message, f"Once Docker answers: {_advice('up', feature)}")
         return
     for applied in users:
-        yield from _services(run, applied, "container", "docker", "Docker")
+        yield from _services(run, applied, RuntimeKind.CONTAINER, Check.DOCKER, "Docker")
         yield from _strays(applied, ours)
 
 
@@ -176,15 +191,15 @@ def earlier_tool(run: Run, _settings: Settings) -> Iterator[Found]:
         if names:
             message = f"These {kind}s look like the earlier tool's, and are not taken over: {', '.join(sorted(names))}."
             fix = f"Werkmeister never removes them. Once you need them no more, use `docker {kind} rm`."
-            yield found("docker", "note", message, fix)
+            yield found(Check.DOCKER, Severity.NOTE, message, fix)
 
 
 def forwards(run: Run, _settings: Settings) -> Iterator[Found]:
     for forward in forward_report.listing(run):
-        if forward["state"] not in ("healthy", "starting", "idle"):
-            message = f"The forward {forward['name']} is {forward['state']}: {forward['reason']}"
-            severity = "error" if forward["needed_by"] else "warning"
-            yield found("forwards", severity, message, "It heals by itself once the cause is gone.")
+        if forward.state not in (ForwardState.HEALTHY, ForwardState.STARTING, ForwardState.IDLE):
+            message = f"The forward {forward.name} is {forward.state}: {forward.reason}"
+            severity = Severity.ERROR if forward.needed_by else Severity.WARNING
+            yield found(Check.FORWARDS, severity, message, "It heals by itself once the cause is gone.")
 
 
 def _unserved(live: str, routes: route_table.FeatureRoutes, everyone: list[route_table.FeatureRoutes]) -> bool:
@@ -199,9 +214,9 @@ def _unserved(live: str, routes: route_table.FeatureRoutes, everyone: list[route
 
 def routes(run: Run, settings: Settings) -> Iterator[Found]:
     recorded = proxy.recorded(run)
-    running = [applied.feature for applied in _applied(run, settings) if applied.wanted == "running"]
+    running = [applied.feature for applied in _applied(run, settings) if applied.wanted == Wanted.RUNNING]
     for feature in (feature for feature in running if feature.slug not in recorded):
-        yield found("proxy", "error", f"{feature.name} is up, but has no routes.", _advice("up", feature))
+        yield found(Check.PROXY, Severity.ERROR, f"{feature.name} is up, but has no routes.", _advice("up", feature))
     served = [recorded[feature.slug] for feature in running if feature.slug in recorded]
     if not served:
         return
@@ -214,11 +229,15 @@ def routes(run: Run, settings: Settings) -> Iterator[Found]:
     fix = "Start the proxy, and load the recorded routes."
     live = {role: caddy.live_config(run.home, role) for role in caddy.ROLES}
     if silent := [role for role, config in live.items() if config is None]:
-        yield found("proxy", "error", f"Caddy does not answer ({', '.join(silent)}), so no URL works.", fix, repair)
+        yield found(
+            Check.PROXY, Severity.ERROR, f"Caddy does not answer ({', '.join(silent)}), so no URL works.", fix, repair
+        )
         return
     everyone = sorted(recorded.values(), key=lambda each: (each.slot or 0, each.slug))
     lost = [each.name for each in served if _unserved(live["router"] or "null", each, everyone)]
     if lost:
-        yield found("proxy", "error", f"Caddy does not serve the routes of {', '.join(lost)}.", fix, repair)
+        yield found(Check.PROXY, Severity.ERROR, f"Caddy does not serve the routes of {', '.join(lost)}.", fix, repair)
     elif not all(caddy.is_serving(run.home, role) for role in caddy.ROLES):
-        yield found("proxy", "error", "Caddy serves another config than the one that was rendered.", fix, repair)
+        yield found(
+            Check.PROXY, Severity.ERROR, "Caddy serves another config than the one that was rendered.", fix, repair
+        )

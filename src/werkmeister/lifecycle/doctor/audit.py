@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from werkmeister.base import settings as home_settings
@@ -11,25 +10,26 @@ from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.lifecycle.doctor import alignment, machine, shell
-from werkmeister.lifecycle.doctor.findings import SEVERITIES, Finding, Found, found
+from werkmeister.lifecycle.doctor.findings import Check, Finding, Found, Severity, found
+from werkmeister.model import json_form
 
 VERSION = 1
-_CHECKS: tuple[tuple[str, Callable[[Run, Settings], Iterator[Found]]], ...] = (
-    ("programs", machine.git),
-    ("programs", machine.programs),
-    ("config", machine.config),
-    ("config", machine.secrets_file),
-    ("shell", shell.start_up),
-    ("shell", shell.stray_exports),
-    ("names", machine.names),
-    ("ledger", alignment.slots),
-    ("disk", alignment.disk),
-    ("docker", machine.containers),
-    ("docker", alignment.containers),
-    ("docker", alignment.earlier_tool),
-    ("supervisor", alignment.supervisor),
-    ("proxy", alignment.routes),
-    ("forwards", alignment.forwards),
+_CHECKS: tuple[tuple[Check, Callable[[Run, Settings], Iterator[Found]]], ...] = (
+    (Check.PROGRAMS, machine.git),
+    (Check.PROGRAMS, machine.programs),
+    (Check.CONFIG, machine.config),
+    (Check.CONFIG, machine.secrets_file),
+    (Check.SHELL, shell.start_up),
+    (Check.SHELL, shell.stray_exports),
+    (Check.NAMES, machine.names),
+    (Check.LEDGER, alignment.slots),
+    (Check.DISK, alignment.disk),
+    (Check.DOCKER, machine.containers),
+    (Check.DOCKER, alignment.containers),
+    (Check.DOCKER, alignment.earlier_tool),
+    (Check.SUPERVISOR, alignment.supervisor),
+    (Check.PROXY, alignment.routes),
+    (Check.FORWARDS, alignment.forwards),
 )
 
 
@@ -39,7 +39,9 @@ def _everything(run: Run) -> list[Found]:
     try:
         settings = home_settings.load(looking)
     except WerkmeisterError as error:
-        return [found("config", "error", str(error), "Mend that first: nothing else can be checked without it.")]
+        return [
+            found(Check.CONFIG, Severity.ERROR, str(error), "Mend that first: nothing else can be checked without it.")
+        ]
     results: dict[str, Found] = {}
     for name, check in _CHECKS:
         try:
@@ -47,8 +49,10 @@ def _everything(run: Run) -> list[Found]:
                 for result in check(looking, settings):
                     results.setdefault(result[0].message, result)
         except WerkmeisterError as error:
-            results.setdefault(str(error), found(name, "error", str(error), "That kept this check from finishing."))
-    return sorted(results.values(), key=lambda result: SEVERITIES.index(result[0].severity))
+            results.setdefault(
+                str(error), found(name, Severity.ERROR, str(error), "That kept this check from finishing.")
+            )
+    return sorted(results.values(), key=lambda result: list(Severity).index(result[0].severity))
 
 
 def examine(run: Run) -> list[Finding]:
@@ -62,9 +66,9 @@ def _lines(findings: Sequence[Finding]) -> Iterator[str]:
         yield f"{finding.severity} ({finding.check}): {first}"
         yield from (f"    {line}" for line in more)
         yield f"  {finding.fix}{' Doctor can do that.' if finding.fixable else ''}"
-    counts = {severity: sum(finding.severity == severity for finding in findings) for severity in SEVERITIES}
+    counts = {severity: sum(finding.severity == severity for finding in findings) for severity in Severity}
     tally = ", ".join(f"{count} {severity}{'s' * (count > 1)}" for severity, count in counts.items() if count)
-    if counts["error"] or counts["warning"]:
+    if counts[Severity.ERROR] or counts[Severity.WARNING]:
         yield f"Found {tally}."
     else:
         yield "All is well: the ledger, the disk, Docker, supervisor and Caddy agree."
@@ -73,9 +77,9 @@ def _lines(findings: Sequence[Finding]) -> Iterator[str]:
 def report(findings: Sequence[Finding], fixed: Sequence[Finding] = ()) -> dict[str, Any]:
     return {
         "version": VERSION,
-        "ok": all(finding.severity != "error" for finding in findings),
-        "findings": [asdict(finding) for finding in findings],
-        "fixed": [asdict(finding) for finding in fixed],
+        "ok": all(finding.severity != Severity.ERROR for finding in findings),
+        "findings": json_form.dump(findings),
+        "fixed": json_form.dump(fixed),
         "summary": [*(f"fixed ({finding.check}): {finding.message}" for finding in fixed), *_lines(findings)],
     }
 

@@ -4,17 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 
 from werkmeister.base.runs import Run
 
-SEVERITIES = ("error", "warning", "note")
+
+class Severity(StrEnum):
+    """The worst comes first."""
+
+    ERROR = "error"
+    """It is broken now."""
+    WARNING = "warning"
+    """It will get in the way."""
+    NOTE = "note"
+    """It is only good to know."""
+
+
+class Check(StrEnum):
+    PROGRAMS = "programs"
+    CONFIG = "config"
+    SHELL = "shell"
+    NAMES = "names"
+    LEDGER = "ledger"
+    DISK = "disk"
+    DOCKER = "docker"
+    SUPERVISOR = "supervisor"
+    PROXY = "proxy"
+    FORWARDS = "forwards"
 
 
 @dataclass(frozen=True)
 class Finding:
-    check: str
-    severity: str
-    """An "error" is broken now, a "warning" will get in the way, and a "note" is only good to know."""
+    check: Check
+    severity: Severity
     message: str
     fix: str
     fixable: bool = False
@@ -25,5 +47,5 @@ Repair = Callable[[Run], object]
 Found = tuple[Finding, "Repair | None"]
 
 
-def found(check: str, severity: str, message: str, fix: str, repair: Repair | None = None) -> Found:
+def found(check: Check, severity: Severity, message: str, fix: str, repair: Repair | None = None) -> Found:
     return Finding(check, severity, message, fix, repair is not None), repair

@@ -18,7 +18,7 @@ from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.drivers.containers import docker
 from werkmeister.drivers.programs import finder
-from werkmeister.lifecycle.doctor.findings import Found, found
+from werkmeister.lifecycle.doctor.findings import Check, Found, Severity, found
 from werkmeister.sources import fragments, merging, secrets
 
 _LOOKUP_TIMEOUT = 5
@@ -30,7 +30,10 @@ def git(run: Run, _settings: Settings) -> Iterator[Found]:
         if capture(Command(["git", "--version"], run.env.variables), timeout=30).ok:
             return
     yield found(
-        "programs", "error", "git is not installed, or does not run.", "Run `werkmeister bootstrap`, or install git."
+        Check.PROGRAMS,
+        Severity.ERROR,
+        "git is not installed, or does not run.",
+        "Run `werkmeister bootstrap`, or install git.",
     )
 
 
@@ -38,7 +41,7 @@ def _provided(run: Run, program: finder.Program) -> Iterator[Found]:
     if finder.find(run, program) is None:
         message = f"{program.title} {'.'.join(map(str, program.oldest))} or later is not on PATH."
         fix = "The first feature that needs it installs it from conda-forge into the home."
-        yield found("programs", "note", message, fix)
+        yield found(Check.PROGRAMS, Severity.NOTE, message, fix)
 
 
 def programs(run: Run, _settings: Settings) -> Iterator[Found]:
@@ -48,7 +51,7 @@ def programs(run: Run, _settings: Settings) -> Iterator[Found]:
             if capture(Command([run.home.command, "--version"], run.env.variables), timeout=120).ok:
                 return
         message = f"{run.home.command} does not run, so no service or hook can start."
-        yield found("programs", "error", message, "Write it again for this installation.", _write_command)
+        yield found(Check.PROGRAMS, Severity.ERROR, message, "Write it again for this installation.", _write_command)
 
 
 def _write_command(run: Run) -> None:
@@ -65,9 +68,9 @@ def containers(run: Run, settings: Settings) -> Iterator[Found]:
     except UnavailableError as error:
         if users:
             fix = f"These services run in containers: {', '.join(users[:8])}. Start Docker, or run them as processes."
-            yield found("docker", "warning", str(error), fix)
+            yield found(Check.DOCKER, Severity.WARNING, str(error), fix)
         else:
-            yield found("docker", "note", str(error), "No registered service needs it, so this can wait.")
+            yield found(Check.DOCKER, Severity.NOTE, str(error), "No registered service needs it, so this can wait.")
     else:
         yield from _provided(run, finder.COMPOSE) if users else ()
 
@@ -94,28 +97,35 @@ def names(_run: Run, settings: Settings) -> Iterator[Found]:
     message = f"*.{domain} resolves to {', '.join(addresses)}" if addresses else f"*.{domain} does not resolve"
     if f".{domain}".endswith(".localhost"):
         fix = "Chrome, Firefox and curl resolve it by themselves. Give other programs the address that status shows."
-        yield found("names", "warning" if addresses else "note", f"{message} through the system's resolver.", fix)
+        yield found(
+            Check.NAMES,
+            Severity.WARNING if addresses else Severity.NOTE,
+            f"{message} through the system's resolver.",
+            fix,
+        )
     else:
         fix = f"Point *.{domain} at 127.0.0.1 in your DNS, or remove ingress.local_domain from {settings.config_file}."
-        yield found("names", "error", f"{message}, so no feature's URL reaches this machine.", fix)
+        yield found(Check.NAMES, Severity.ERROR, f"{message}, so no feature's URL reaches this machine.", fix)
 
 
 def config(run: Run, settings: Settings) -> Iterator[Found]:
     sources = fragments.gather(run, settings)
     for error in sources.broken.values():
-        yield found("config", "error", str(error), "Until then, no feature can use that repo.")
+        yield found(Check.CONFIG, Severity.ERROR, str(error), "Until then, no feature can use that repo.")
     documents = [loading.load(run, settings.config_file, settings_schema.CONFIG)]
     documents += merging.merge(run, settings, sources).documents
     for warning in (each for document in documents for each in document.warnings):
-        yield found("config", "warning", warning, "Correct the key, or delete it.")
+        yield found(Check.CONFIG, Severity.WARNING, warning, "Correct the key, or delete it.")
     for clash in merging.clashes(list(sources.fragments.values())):
-        yield found("config", "warning", clash, "A feature that has both repos is refused.")
+        yield found(Check.CONFIG, Severity.WARNING, clash, "A feature that has both repos is refused.")
     if ignored := [where for document in documents for where in document.ignored]:
         message = "\n".join(["These keys of the earlier tool are accepted and not acted on:", *ignored])
-        yield found("config", "note", message, "Delete them once nobody uses that tool.")
+        yield found(Check.CONFIG, Severity.NOTE, message, "Delete them once nobody uses that tool.")
     if not settings.repos_root.is_dir():
         message = f"paths.repos_root is {settings.repos_root}, which does not exist."
-        yield found("config", "note", message, f"Set it to the folder of your checkouts in {settings.config_file}.")
+        yield found(
+            Check.CONFIG, Severity.NOTE, message, f"Set it to the folder of your checkouts in {settings.config_file}."
+        )
 
 
 def secrets_file(run: Run, _settings: Settings) -> Iterator[Found]:
@@ -126,4 +136,4 @@ def secrets_file(run: Run, _settings: Settings) -> Iterator[Found]:
             if run.will(f"make {path} private"):
                 path.chmod(0o600)
 
-        yield found("config", "warning", f"{path} is not private to you.", "Give it the mode 600.", close)
+        yield found(Check.CONFIG, Severity.WARNING, f"{path} is not private to you.", "Give it the mode 600.", close)

@@ -9,7 +9,7 @@ from werkmeister.base.commands import Command, capture
 from werkmeister.base.errors import InputError, UnavailableError
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
-from werkmeister.lifecycle.doctor.findings import Found, found
+from werkmeister.lifecycle.doctor.findings import Check, Found, Severity, found
 from werkmeister.parts.account import blocks, dotfiles, env_files, exports, setup
 
 _BOOTSTRAP = "Run `werkmeister bootstrap`."
@@ -23,11 +23,16 @@ def _in_zsh(run: Run, settings: Settings) -> Iterator[Found]:
     try:
         seen = capture(Command(["zsh", "-c", script], env), timeout=30).out.split("\0")[1:]
     except UnavailableError as error:
-        yield found("shell", "note", str(error), f"Agents and editors often start zsh. {_BOOTSTRAP}")
+        yield found(Check.SHELL, Severity.NOTE, str(error), f"Agents and editors often start zsh. {_BOOTSTRAP}")
         return
     if wrong := [name for index, name in enumerate(wanted) if seen[index : index + 1] != [wanted[name]]]:
         message = f"A non-interactive zsh does not get the config's {', '.join(wrong)}."
-        yield found("shell", "warning", message, "Look in .zshenv for a return above the block, or an export below it.")
+        yield found(
+            Check.SHELL,
+            Severity.WARNING,
+            message,
+            "Look in .zshenv for a return above the block, or an export below it.",
+        )
 
 
 def _blocks(run: Run, settings: Settings) -> Iterator[Found]:
@@ -37,20 +42,23 @@ def _blocks(run: Run, settings: Settings) -> Iterator[Found]:
             if setup.wanted(run, dotfile) != files.read_text(dotfile.path):
                 lacking.append(str(dotfile.path))
         except InputError as error:
-            yield found("shell", "error", str(error), f"Mend the markers. {_BOOTSTRAP}")
+            yield found(Check.SHELL, Severity.ERROR, str(error), f"Mend the markers. {_BOOTSTRAP}")
     if lacking:
         yield found(
-            "shell", "warning", f"This home's block is missing or out of date in {', '.join(lacking)}.", _BOOTSTRAP
+            Check.SHELL,
+            Severity.WARNING,
+            f"This home's block is missing or out of date in {', '.join(lacking)}.",
+            _BOOTSTRAP,
         )
     script = run.home.path / "env.sh"
     if env_files.is_foreign(script):
-        yield found("shell", "warning", f"{script} was not written by this Werkmeister.", _BOOTSTRAP)
+        yield found(Check.SHELL, Severity.WARNING, f"{script} was not written by this Werkmeister.", _BOOTSTRAP)
     elif script.exists() or not lacking:
         env_files.write(preview := run.preview(), settings)
         if preview.changes:
             message = f"{script} is missing or does not match {settings.config_file.name}."
             fix = "Run `werkmeister config`."
-            yield found("shell", "warning", message, fix, lambda run: env_files.write(run, settings))
+            yield found(Check.SHELL, Severity.WARNING, message, fix, lambda run: env_files.write(run, settings))
 
 
 def start_up(run: Run, settings: Settings) -> Iterator[Found]:
@@ -77,4 +85,4 @@ def stray_exports(run: Run, _settings: Settings) -> Iterator[Found]:
                 effect = "so agents, cron jobs and editor tasks never see it: they read only .zshenv"
                 fix = f"Move the line to .zshenv. {_BOOTSTRAP} That takes the value over."
             message = f"{export.where} exports {export.name}. Only {readers[path.name]} reads that file, {effect}."
-            yield found("shell", "warning", message, fix)
+            yield found(Check.SHELL, Severity.WARNING, message, fix)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.clock import in_parallel
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError, attempting
-from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
 from werkmeister.drivers import git
 from werkmeister.drivers.git import Git
 from werkmeister.model.feature import Feature
+from werkmeister.model.status import RepoStatus
 from werkmeister.records import features
 
 _TIMEOUT = 20
@@ -38,43 +37,34 @@ def _ahead(env: Environment, checkout: Path, base: str | None) -> int | None:
     return marks.count(False) if (any(marks) or not marks) and marks.count(False) < _FURTHEST else None
 
 
-def _state(env: Environment, checkout: Path, base: str | None) -> dict[str, Any]:
+def _state(env: Environment, checkout: Path, base: str | None) -> RepoStatus:
     arguments = ("status", "--porcelain=v2", "--branch", "--no-renames", "--untracked-files=normal", "-z")
     entries = [entry for entry in Git(env, checkout).run(*arguments, timeout=_TIMEOUT).split("\0") if entry]
     heads = dict(entry.split(" ", 2)[1:] for entry in entries if entry.startswith("# "))
-    return {
-        "branch": None if heads["branch.head"] == "(detached)" else heads["branch.head"],
-        "commit": None if heads["branch.oid"] == "(initial)" else heads["branch.oid"],
-        "dirty": len(entries) > len(heads),
-        "changes": len(entries) - len(heads),
-        "ahead": _ahead(env, checkout, base),
-    }
+    return RepoStatus(
+        name=checkout.name,
+        branch=None if heads["branch.head"] == "(detached)" else heads["branch.head"],
+        commit=None if heads["branch.oid"] == "(initial)" else heads["branch.oid"],
+        dirty=len(entries) > len(heads),
+        changes=len(entries) - len(heads),
+        ahead=_ahead(env, checkout, base),
+    )
 
 
-def _repo(env: Environment, checkout: Path, base: str | None) -> dict[str, Any]:
-    found = {"name": checkout.name, **dict.fromkeys(("branch", "commit", "dirty", "changes", "ahead", "error"))}
+def _repo(env: Environment, checkout: Path, base: str | None) -> RepoStatus:
     try:
         # Without this, git would answer for whichever repo holds the workspace.
         if not git.admin_folder(checkout):
             raise WerkmeisterError(f"{checkout} is not a git checkout any more. Bring the feature up again.")
-        return found | _state(env, checkout, base)
+        return _state(env, checkout, base)
     except WerkmeisterError as error:
-        return found | {"error": str(error)}
+        return RepoStatus(name=checkout.name, error=str(error))
 
 
-def of(env: Environment, home: Home, feature: Feature) -> list[dict[str, Any]]:
-    """Those in its workspace, and those that should be."""
-    asked = set(features.record(home, feature.slug).get("sources", ()))
+def of(run: Run, feature: Feature) -> list[RepoStatus]:
+    """The repos that are in the feature's workspace, and those that should be."""
+    asked = set(features.record(run.home, feature.slug).get("sources", ()))
     with attempting(f"list {feature.workspace}"):
         there = {path.parent.name for path in feature.workspace.glob("*/.git")}
     base = feature.intent.base if feature.intent else None
-    return in_parallel(lambda name: _repo(env, feature.workspace / name, base), sorted(asked | there))
-
-
-def cells(repo: Mapping[str, Any]) -> tuple[str, str, str, str]:
-    """Its name, branch, commits ahead and changes, for a table."""
-    if repo["error"]:
-        return repo["name"], "?", "?", "?"
-    branch = repo["branch"] or f"detached at {repo['commit'][:8]}"
-    ahead = "?" if repo["ahead"] is None else str(repo["ahead"])
-    return repo["name"], branch, ahead, f"{repo['changes']} uncommitted" if repo["dirty"] else "none"
+    return in_parallel(lambda name: _repo(run.env, feature.workspace / name, base), sorted(asked | there))

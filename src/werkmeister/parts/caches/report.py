@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base import settings as home_settings
 from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import InputError, WerkmeisterError, suggest
 from werkmeister.base.runs import Run
-from werkmeister.base.tables import amount, columns
 from werkmeister.model.facts import Wanted
 from werkmeister.model.registry import Registry
-from werkmeister.parts.caches import contents, sizes
+from werkmeister.model.status import CacheStatus
+from werkmeister.parts.caches import contents, sizes, table
 from werkmeister.planning.caches import catalog
 from werkmeister.records import cache_stores, features, stack_records
 from werkmeister.records.cache_stores import Store
 from werkmeister.sources import fragments, merging
-
-HEADINGS = ("CACHE", "SIZE", "AGE", "LAST WRITE", "IN USE BY", "WHERE")
-_AS_OF = 600
 
 
 def registry_of(run: Run) -> Registry:
@@ -56,7 +52,7 @@ def users(run: Run, found: Sequence[Store]) -> dict[str, list[str]]:
     return {store.key: [each.name for each in stacks if each and sizes.is_used_by(store, each)] for store in found}
 
 
-def _row(run: Run, store: Store, used_by: list[str], *, measure: bool) -> dict[str, Any] | None:
+def _row(run: Run, store: Store, used_by: list[str], *, measure: bool) -> CacheStatus | None:
     size, problem, now = sizes.glance(run.home, store), None, int(time.time())
     try:
         if not contents.exists(run.env, store):
@@ -65,23 +61,23 @@ def _row(run: Run, store: Store, used_by: list[str], *, measure: bool) -> dict[s
     except WerkmeisterError as error:
         problem = str(error)
     since = files.read_state_or_empty(cache_stores.record_path(run.home, store)).get("since")
-    return {
-        "name": store.cache.name,
-        "kind": store.kind,
-        "location": store.location,
-        "size": size and size.size,
-        "files": size and size.files,
-        "age": since and max(0, now - since),
-        "idle": max(0, now - size.written) if size and size.written else None,
-        "measured": size and max(0, now - size.measured),
-        "max_age": store.cache.max_age,
-        "prune": store.cache.prune,
-        "used_by": used_by,
-        "error": problem,
-    }
+    return CacheStatus(
+        name=store.cache.name,
+        kind=store.kind,
+        location=store.location,
+        size=size.size if size else None,
+        files=size.files if size else None,
+        age=since and max(0, now - since),
+        idle=max(0, now - size.written) if size and size.written else None,
+        measured=max(0, now - size.measured) if size else None,
+        max_age=store.cache.max_age,
+        prune=store.cache.prune,
+        used_by=used_by,
+        error=problem,
+    )
 
 
-def listing(run: Run, name: str | None = None, *, measure: bool = False) -> list[dict[str, Any]]:
+def listing(run: Run, name: str | None = None, *, measure: bool = False) -> list[CacheStatus]:
     """One row for each volume and folder. Sizes are bytes, and times are seconds ago.
 
     Unless it is to `measure` or to find one `name`, it reads no registry and walks nothing big.
@@ -89,31 +85,8 @@ def listing(run: Run, name: str | None = None, *, measure: bool = False) -> list
     found = declared(run, registry_of(run), name) if measure or name else cache_stores.recorded(run.home)
     used_by = users(run, found)
     rows = in_parallel(lambda store: _row(run, store, used_by[store.key], measure=measure), found)
-    return sorted(filter(None, rows), key=lambda row: (row["name"], row["location"]))
+    return sorted(filter(None, rows), key=lambda row: (row.name, row.location))
 
 
-def _span(seconds: int) -> str:
-    unit, length = next((each for each in (("d", 86400), ("h", 3600), ("m", 60)) if seconds >= each[1]), ("s", 1))
-    return f"{seconds // length}{unit}"
-
-
-def _cells(row: Mapping[str, Any]) -> tuple[str, ...]:
-    size = "not measured" if row["size"] is None else amount(row["size"])
-    return (
-        row["name"],
-        f"{size} ({_span(row['measured'])} ago)" if (row["measured"] or 0) > _AS_OF else size,
-        "-" if row["age"] is None else _span(row["age"]),
-        "-" if row["idle"] is None else f"{_span(row['idle'])} ago",
-        ", ".join(row["used_by"]) or "-",
-        f"volume {row['location']}" if row["kind"] == "volume" else row["location"],
-    )
-
-
-def table(rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    """No lines for no rows."""
-    problems = dict.fromkeys(f"{row['name']}: {row['error']}" for row in rows if row["error"])
-    return [*columns([HEADINGS, *map(_cells, rows)]), *problems] if rows else []
-
-
-def lines(rows: Sequence[Mapping[str, Any]], name: str | None) -> list[str]:
-    return table(rows) or [f"No feature has used {f'the {name} cache' if name else 'a cache'} yet."]
+def lines(rows: Sequence[CacheStatus], name: str | None) -> list[str]:
+    return table.lines(rows) or [f"No feature has used {f'the {name} cache' if name else 'a cache'} yet."]

@@ -14,15 +14,16 @@ from werkmeister.base.runs import Run
 from werkmeister.drivers import forwarder, kubeconfig
 from werkmeister.drivers.programs import finder
 from werkmeister.drivers.supervisor import programs
-from werkmeister.model.forwards import HOPELESS, Declarations, Forward
+from werkmeister.model.forwards import Declarations, Forward
+from werkmeister.model.status import NEEDS_A_PERSON, ForwardState
 from werkmeister.parts.forwards import report
 
 KUBECTL = finder.Program("kubectl", "kubectl", ("version", "--client"), (1, 23), "kubernetes-client")
-_AT_EASE = ("healthy", "idle")
+_SETTLED = (ForwardState.HEALTHY, ForwardState.IDLE)
 
 
-def _state(verdicts: forwarder.Verdicts | None, forward: Forward) -> str:
-    return str((verdicts or {}).get(forward.port, {}).get("state", "stopped"))
+def _state(verdicts: forwarder.Verdicts | None, forward: Forward) -> ForwardState:
+    return ForwardState((verdicts or {}).get(forward.port, {}).get("state", ForwardState.STOPPED))
 
 
 def _pinned(env: Environment, declared: Declarations, forward: Forward, *, settled: bool) -> Forward:
@@ -82,22 +83,22 @@ def _wait(run: Run, declared: Declarations, forwards: Sequence[Forward]) -> None
     told = set()
     for passed in attempts(max((each.timeout for each in forwards), default=0)):
         verdicts = forwarder.ask(run.home) or {}
-        ailing = [each for each in forwards if _state(verdicts, each) != "healthy"]
+        ailing = [each for each in forwards if _state(verdicts, each) != ForwardState.HEALTHY]
         if not ailing:
             return
         for each in ailing:
             if (reason := verdicts.get(each.port, {}).get("reason")) and reason not in told:
                 told.add(reason)
                 run.progress(f"wait for the forward {each.name}: {reason}")
-        if lost := [each for each in ailing if passed >= each.timeout or _state(verdicts, each) in HOPELESS]:
+        if lost := [each for each in ailing if passed >= each.timeout or _state(verdicts, each) in NEEDS_A_PERSON]:
             raise UnavailableError("\n".join(_failure(declared, each, verdicts.get(each.port)) for each in lost))
 
 
 def _failure(declared: Declarations, forward: Forward, verdict: Mapping[str, Any] | None) -> str:
     row = report.row(declared, forward, verdict)
-    late = "" if row["state"] in HOPELESS else f" after {forward.timeout:g} s (k8s_timeout)"
-    reason = row["reason"] or "The cluster has not answered yet."
-    return f"The forward {forward.name} is not healthy{late}: {row['state']}. {reason}"
+    late = "" if row.state in NEEDS_A_PERSON else f" after {forward.timeout:g} s (k8s_timeout)"
+    reason = row.reason or "The cluster has not answered yet."
+    return f"The forward {forward.name} is not healthy{late}: {row.state}. {reason}"
 
 
 def hold(run: Run, slug: str, asked: Sequence[Forward]) -> None:
@@ -107,13 +108,13 @@ def hold(run: Run, slug: str, asked: Sequence[Forward]) -> None:
         return
     with run.lock("forwards"):
         declared, verdicts = Declarations.read(run.home), forwarder.ask(run.home)
-        mine = [_pinned(run.env, declared, each, settled=_state(verdicts, each) in _AT_EASE) for each in asked]
+        mine = [_pinned(run.env, declared, each, settled=_state(verdicts, each) in _SETTLED) for each in asked]
         declared.holders[slug] = mine = [each for each in mine if _share(run, declared, slug, each)]
         _find_kubectl(run, declared, mine)
         changed = run.write_state(Declarations.path(run.home), declared.to_state())
         _start(run)
         needed = [each for each in mine if each.needed]
-        ailing = [each for each in needed if _state(verdicts, each) != "healthy"]
+        ailing = [each for each in needed if _state(verdicts, each) != ForwardState.HEALTHY]
         for each in ailing:
             run.will(f"connect the forward {each.name}")
         # A run that was killed may have declared what the forwarder never heard of.
@@ -154,7 +155,9 @@ def restart(run: Run, names: Collection[str], slug: str | None = None) -> None:
             return
         _start(run)
         verdicts = forwarder.ask(run.home)
-        chosen = [each for each in held if each.name in names or (not names and _state(verdicts, each) != "idle")]
+        chosen = [
+            each for each in held if each.name in names or (not names and _state(verdicts, each) != ForwardState.IDLE)
+        ]
         due = [each for each in chosen if run.will(f"restart the forward {each.name}")]
         if due:
             forwarder.ask(run.home, "restart", [each.port for each in due])

@@ -64,10 +64,11 @@ OPTIONS = {
 
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
+    from werkmeister.model import json_form
     from werkmeister.parts.caches import report
 
     rows = report.listing(run, params["name"], measure=params["measure"])
-    return {"caches": rows, "summary": report.lines(rows, params["name"])}
+    return {"caches": json_form.dump(rows), "summary": report.lines(rows, params["name"])}
 
 
 def main() -> None:

@@ -80,8 +80,7 @@ OPTIONS: dict[str, Any] = {}
 def work(run: Run, _params: dict[str, Any]) -> dict[str, Any]:
     from werkmeister.parts.forwards import report
 
-    found = report.listing(run)
-    return {"forwards": found, "summary": report.lines(found)}
+    return report.values(report.listing(run))
 
 
 def main() -> None:

@@ -60,10 +60,11 @@ OPTIONS = {
 
 def work(run: Run, params: dict[str, Any]) -> dict[str, Any]:
     from werkmeister.lifecycle.status import report, table
+    from werkmeister.model import json_form
 
     status = report.gather(run.preview(), params["feature"])
     result = report.search(status, params["query"]) if params["query"] else None
-    return {"status": status, "result": result, "summary": table.lines(status)}
+    return {"status": json_form.dump(status), "result": result, "summary": table.lines(status)}
 
 
 def main() -> None:

@@ -8,6 +8,8 @@ from typing import Any
 
 from werkmeister.base.tables import columns
 from werkmeister.lifecycle.status import table
+from werkmeister.model import json_form
+from werkmeister.model.status import Status
 
 Result = Mapping[str, Any]
 
@@ -42,13 +44,15 @@ def status_table(results: Mapping[str, Result]) -> list[str]:
     notes = []
     for host, result in results.items():
         trouble = _trouble(result)
-        own = [] if trouble else table.rows(result["status"])
-        state = trouble[0] if trouble else "no features"
+        if trouble:
+            own, state, remarks = [], trouble[0], [trouble[1]]
+        else:
+            status = json_form.load(Status, result["status"])
+            own, state, remarks = table.rows(status), "no features", table.remarks(status)
+            ailing = [each for each in status.forwards if each.reason]
+            remarks += [f"the forward {each.name} is {each.state}: {each.reason}" for each in ailing]
         own = own or [tuple({"STATE": state, "FEATURE": "-"}.get(heading, "") for heading in table.HEADINGS)]
         rows += [(host, *row) for row in own]
-        remarks = [trouble[1]] if trouble else table.remarks(result["status"])
-        ailing = [] if trouble else [each for each in result["status"]["forwards"] if each["reason"]]
-        remarks += [f"the forward {each['name']} is {each['state']}: {each['reason']}" for each in ailing]
         remarks += [f"To open its URLs from here: {result['tunnel']}"] if result.get("tunnel") else []
         notes += [f"{host}: {remark}" for remark in remarks]
     return [*columns(rows), *([""] if notes else []), *notes]
