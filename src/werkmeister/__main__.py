@@ -1,5 +1,6 @@
-"""The `werkmeister` command. What must start fast is dispatched before the command's libraries load."""
+"""The `werkmeister` command. Hooks and daemons are dispatched here, since they need none of its parser."""
 
+import importlib
 import sys
 
 # First word -> module with a `main(arguments) -> int`.
@@ -14,19 +15,10 @@ _DIRECT = {
 
 def main() -> None:
     words = sys.argv[1:]
-    if words and words[0] in _DIRECT:
-        sys.exit(__import__(_DIRECT[words[0]], fromlist=["main"]).main(words[1:]))
-    import gc
-
-    # Most of a short command's time is imports, during which the collector finds nothing.
-    gc.set_threshold(50_000)
-    if words in (["status"], ["status", "--json"]):
-        import os
-
-        from werkmeister.cli import showing_status
-
-        # It has only read, and flushed what it printed, so Python's tidying up would just take time.
-        os._exit(showing_status.main(words[1:]))
+    if words[:1] == ["hook"] and words[-1] in ("hook", "-h", "--help"):
+        words = ["hook", "--help"]
+    elif words and words[0] in _DIRECT:
+        sys.exit(importlib.import_module(_DIRECT[words[0]]).main(words[1:]))
     from werkmeister.cli.app import run
 
     run(words)

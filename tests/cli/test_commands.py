@@ -26,7 +26,8 @@ def test_up_inside_a_repo_passes_that_repo_shows_progress_and_ends_with_the_urls
     assert lines[2:] == [
         f"  {name}  healthy  http://{name}.feat-cart.localhost:{shop.http_port}" for name in ("api", "web")
     ]
-    assert "feat/Cart: make a worktree of shop\n" in shop.done.err
+    assert {"Making a worktree of shop", "Starting api", "Starting web"} <= set(shop.done.err.splitlines())
+    assert "write /" not in shop.done.err
 
 
 def test_up_stops_when_the_name_is_a_feature_of_other_repos(shop):
@@ -36,14 +37,19 @@ def test_up_stops_when_the_name_is_a_feature_of_other_repos(shop):
     assert not (shop.workspace("feat-cart") / "other").exists()
 
 
-def test_an_up_with_nothing_to_do_starts_no_ansible(shop):
+def test_an_up_with_nothing_to_do_shows_no_step(shop):
     done = shop.cli("--verbose", "up", cwd=shop.workspace("feat-cart") / "shop")
     assert (done.err, done.out.split(" (")[0]) == ("", "feat/Cart is up")
 
 
 def test_up_with_check_lists_the_changes_and_makes_none(shop):
-    before = shop.files()
-    assert "  make a worktree of other" in shop.cli("up", "new", "-r", "other", "--check").out.splitlines()
+    before, words = shop.files(), ("up", "new", "-r", "other", "--check")
+    plan = "Would create new: 1 worktree, slot 2, and start docs."
+    assert shop.cli(*words).out == f"{plan} `--verbose` lists the files.\n"
+    first, *listed = shop.cli("--verbose", *words).out.splitlines()
+    assert first == plan
+    assert {"  make a worktree of other", f"  write {shop.workspace('new')}/.env"} <= set(listed)
+    assert shop.cli("up", "feat/Cart", "--check").out.startswith("feat/Cart is up (slot 1")
     assert shop.files() == before
 
 
@@ -144,5 +150,5 @@ def test_a_refused_remove_names_the_flag_and_has_its_own_exit_code(shop):
 def test_the_users_own_ansible_settings_do_not_reach_the_command(shop):
     shop.write(shop.account / "ansible.cfg", "[defaults]\ninventory = /no/such\nstdout_callback = nonsense\n")
     env = {"ANSIBLE_BECOME": "true", "ANSIBLE_STDOUT_CALLBACK": "nonsense", "LANG": "C", "LC_ALL": "C"}
-    assert "2 repo(s)" in shop.cli("registry", "sync", env=env).out
+    assert "2 repo(s)" in shop.cli("bootstrap", "--no-packages", "--shell", "bash", env=env).out
     assert not os.path.exists(shop.account / ".ansible")

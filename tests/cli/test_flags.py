@@ -1,4 +1,4 @@
-"""Each flag arrives where it counts: through the playbook and its role, into what is stored."""
+"""Each flag arrives where it counts: through the engine, into what is stored."""
 
 import json
 

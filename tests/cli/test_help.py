@@ -1,9 +1,11 @@
 """What `--help` tells somebody who has read nothing else."""
 
+import pkgutil
+
 from typer.testing import CliRunner
 
 from tools import reference
-from werkmeister.cli import app
+from werkmeister.cli import app, catalog, commands
 
 
 def page(words):
@@ -22,3 +24,20 @@ def test_a_list_of_commands_cuts_no_description_short():
         # A line may break behind a hyphen.
         description = "".join(command.help.partition("\n\n")[0].split())
         assert name + description in page(above).replace(" ", "")
+
+
+def test_each_file_of_commands_is_in_exactly_one_group():
+    listed = [name.replace("-", "_") for names in catalog.GROUPS.values() for name in names]
+    assert sorted(listed) == sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+
+def test_the_everyday_commands_are_on_the_first_screen(machine):
+    screen = machine.cli("--help", env={"COLUMNS": "80"}).out.splitlines()[:24]
+    start = screen.index("Everyday commands:") + 1
+    shown = [line.split()[0] for line in screen[start : screen.index("", start)]]
+    assert (shown[:2], len(shown), "remove" in shown) == (["up", "status"], 12, True)
+
+
+def test_hooks_have_help_although_they_skip_the_parser(machine):
+    for words in (["hook"], ["hook", "gate", "-h"]):
+        assert "Before an edit" in machine.cli(*words).out

@@ -66,8 +66,8 @@ def started(
             process.wait()
 
 
-def exit_interrupted() -> NoReturn:
-    """End this process after Ctrl-C, with the programs that it waits for.
+def exit_interrupted(number: int = signal.SIGINT) -> NoReturn:
+    """End this process after Ctrl-C or another signal, with the programs that it waits for.
 
     Only the main thread was interrupted. Python would wait for the others, and their programs are in sessions of
     their own, which no signal has reached. A daemon is no child of this process, and so stays.
@@ -77,4 +77,4 @@ def exit_interrupted() -> NoReturn:
     for child in psutil.Process().children():
         with suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)
-    os._exit(128 + signal.SIGINT)
+    os._exit(128 + number)

@@ -1,19 +1,42 @@
-"""The command line. Each command is one file in `commands`, and is imported only when it is asked for."""
+"""The command line: its own options, and the group that leads to each command."""
 
 from __future__ import annotations
 
-import importlib
-import inspect
-import pkgutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.release import __version__
-from werkmeister.cli import commands
+from werkmeister.cli import catalog
 from werkmeister.cli.terminal import terminal
+
+_SERVERS_LIBRARIES = ("anyio", "mcp", "pydantic", "starlette", "uvicorn", "websockets")
+
+
+class _Root(TyperGroup):
+    def __init__(self, **attributes: Any) -> None:
+        super().__init__(**attributes)
+        self.commands = catalog.Commands()  # type: ignore[assignment]
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: Any) -> Any:
+        """Typer would catch Ctrl-C and a closed pipe before `run` does."""
+        with terminal.ending_on_error():
+            return super().invoke(ctx)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """The commands come first, so that the everyday ones are on the first screen."""
+        width = max(map(len, self.commands))
+        for heading, names in catalog.GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), self.commands[name].short_help) for name in names])
+        with formatter.section("Options"):
+            formatter.write_dl([row for option in self.get_params(ctx) if (row := option.get_help_record(ctx))])
 
 
 def _show_version(wanted: bool) -> None:
@@ -24,7 +47,12 @@ def _show_version(wanted: bool) -> None:
 
 def _options(
     home: Annotated[Path | None, typer.Option(help="The folder with the config and state.", file_okay=False)] = None,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show Ansible's own output.")] = False,
+    verbose: Annotated[
+        bool,
+        typer.Option(
+            "--verbose", "-v", help="Show each step's detail: the files that it writes, and what an install prints."
+        ),
+    ] = False,
     _version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
@@ -33,34 +61,16 @@ def _options(
     terminal.home_option, terminal.verbose = home, verbose
 
 
-def _describe_in_full(app: typer.Typer) -> None:
-    """A list of commands cuts each description off at the line's end, unless it is given as the short one."""
-    for entry in app.registered_commands:
-        entry.short_help = (inspect.getdoc(entry.callback) or "").partition("\n\n")[0]
-    for group in app.registered_groups:
-        if group.typer_instance:
-            group.short_help = group.typer_instance.info.help
-            _describe_in_full(group.typer_instance)
-
-
-def build(word: str = "") -> typer.Typer:
-    """The application, with only the command that `word` names, or else with all."""
+def build() -> typer.Typer:
     app = typer.Typer(
+        cls=_Root,
         no_args_is_help=True,
+        epilog="`werkmeister COMMAND --help` describes a command and its options.",
         pretty_exceptions_enable=False,
-        # The boxed help shows "<bool>" behind a flag, as if it took a value.
-        rich_markup_mode=None,
+        rich_markup_mode=catalog.PLAIN_HELP,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_options)
-    modules = {module.name.replace("_", "-"): module.name for module in pkgutil.iter_modules(commands.__path__)}
-    for name in [word] if word in modules else modules:
-        command = importlib.import_module(f"{commands.__name__}.{modules[name]}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
-    _describe_in_full(app)
     return app
 
 
@@ -71,9 +81,9 @@ def run(arguments: list[str]) -> None:
         arguments, terminal.trailing = arguments[:split], arguments[split + 1 :]
     with terminal.ending_on_error():
         try:
-            build(arguments[0] if arguments else "")(arguments, prog_name="werkmeister")
+            build()(arguments, prog_name="werkmeister")
         except ModuleNotFoundError as error:
-            if error.name not in ("anyio", "mcp", "pydantic", "starlette", "uvicorn", "websockets"):
+            if error.name not in _SERVERS_LIBRARIES:
                 raise
             fix = "Run the bootstrap playbook on this host from its controller, which installs it."
             raise WerkmeisterError(f"This command needs {error.name}, which this installation lacks. {fix}") from error

@@ -1,4 +1,4 @@
-"""What `werkmeister up` does around its playbook: choosing repos, asking about a pull request, and all features."""
+"""What `werkmeister up` does around the table of parts: choosing repos, pull requests, and all features."""
 
 from __future__ import annotations
 
@@ -14,14 +14,15 @@ from werkmeister.base.clock import attempts
 from werkmeister.base.errors import InputError, RefusedError, UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Run
 from werkmeister.cli import targets
+from werkmeister.cli.converging import converge
 from werkmeister.cli.terminal import terminal
 from werkmeister.drivers import git
 from werkmeister.drivers.containers import docker
 from werkmeister.drivers.git import Git
 from werkmeister.drivers.supervisor import programs
-from werkmeister.lifecycle import runner
 from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.lifecycle.runner import Outcome
+from werkmeister.parts.stack import summary
 from werkmeister.parts.workspace.pulls import UnapprovedError
 from werkmeister.records import features, stack_records
 from werkmeister.sources import checkouts
@@ -59,29 +60,36 @@ def repos_to_pass(run: Run, name: str, *, adopt: bool) -> list[str] | None:
     return None
 
 
-def _converge(run: Run, request: Request, *, yes: bool) -> Outcome:
+def _converge(run: Run, request: Request, *, check: bool, yes: bool) -> Outcome:
     """A pull request that changes how it is run is shown first. Only a run that would start it has to ask."""
-    title = str(request.feature)
     try:
-        with terminal.working(run, title, check=run.check) as working:
-            return runner.converge(working, request)
+        return converge(run, request, check=check)
     except UnapprovedError as error:
         terminal.note(error.change)
-        if not run.check and not terminal.confirm("Run it?", yes=yes):
+        if not check and not terminal.confirm("Run it?", yes=yes):
             raise RefusedError("The pull request was not approved.") from error
-        approved = replace(request, choices={**(request.choices or {}), "approve": error.token})
-        with terminal.working(run, title, check=run.check) as working:
-            return runner.converge(working, approved)
+        return converge(run, replace(request, choices={**(request.choices or {}), "approve": error.token}), check=check)
+
+
+def _show_plan(outcome: Outcome) -> None:
+    (sentence,) = outcome.summary
+    if terminal.verbose:
+        terminal.out(sentence, *(f"  {difference}" for difference in outcome.differences))
+    else:
+        terminal.out(f"{sentence} `--verbose` lists the files.")
 
 
 def one(
     run: Run, name: str, given: Mapping[str, Any], *, start: bool = True, check: bool = False, yes: bool = False
 ) -> None:
-    began, request = time.monotonic(), Request(Verb.UP, name, given, start, given.get("data_from"))
-    lines = _converge(replace(run, check=check), request, yes=yes).summary
-    if lines[0].endswith(")"):
-        lines[0] = f"{lines[0][:-1]}, {time.monotonic() - began:.1f} s)"
-    terminal.table(lines)
+    began = time.monotonic()
+    outcome = _converge(run, Request(Verb.UP, name, given, start, given.get("data_from")), check=check, yes=yes)
+    if check and outcome.differences:
+        _show_plan(outcome)
+        return
+    seconds = time.monotonic() - began
+    title = summary.title(outcome.values["feature"], outcome.values["slot"], started=start, seconds=seconds)
+    terminal.table([title, *outcome.summary[1:]])
 
 
 def _as_last_started(run: Run, slug: str) -> Run:
@@ -93,15 +101,14 @@ def _as_last_started(run: Run, slug: str) -> Run:
     return Run(run.home, replace(run.env, variables=variables))
 
 
-def _await_docker() -> None:
+def _await_docker(run: Run) -> None:
     """It may be starting too. If it never does, each feature that needs it says so."""
-    with terminal.progress("Docker") as show:
-        for passed in attempts(DOCKER_TIMEOUT, longest_pause=2):
+    with terminal.working(run, "ask Docker", check=True) as waiting:
+        for _passed in attempts(DOCKER_TIMEOUT, longest_pause=2):
             with suppress(UnavailableError):
-                docker.connect(terminal.env).get("/version")
+                docker.connect(run.env).get("/version")
                 return
-            if passed < 0.02:
-                show(f"wait up to {DOCKER_TIMEOUT} s for it to start")
+            waiting.progress(f"wait up to {DOCKER_TIMEOUT} s for Docker to start")
 
 
 def everything(run: Run, *, check: bool) -> None:
@@ -111,7 +118,7 @@ def everything(run: Run, *, check: bool) -> None:
     if not running:
         terminal.out("No feature was running.")
     if not check and any(facts.uses_docker for _feature, facts in running):
-        _await_docker()
+        _await_docker(run)
     failed = []
     for feature, _facts in running:
         try:

@@ -4,37 +4,28 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
+import typer
+
+from werkmeister.base import child_processes
 from werkmeister.base.commands import Command
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.events import Kind
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
-from werkmeister.lifecycle.request import Request
-
-if TYPE_CHECKING:
-    from werkmeister.cli.playbooks import Outcome
+from werkmeister.cli import interruptions, progress, wording
+from werkmeister.cli.wording import Colour
+from werkmeister.records import features
 
 EXIT_CODES = {"failed": 1, "input": 2, "refused": 3, "unavailable": 4}
-_COLOURS = {"healthy": 32, "starting": 33, "unknown": 33, "unhealthy": 31, "broken": 31, "stopped": 2, "paused": 2}
-_COLOURS |= dict.fromkeys(("no_pod", "not_found", "unreachable", "login_expired", "denied", "port_busy"), 31)
-_COLOURS |= {"no_kubeconfig": 31, "unknown_context": 31, "idle": 2}
-_STATE = re.compile(rf"(?<=  )({'|'.join(_COLOURS)})(?=  |$)")
-# The engine names no flag, since several surfaces show its errors.
-_SETTING = re.compile(r'\b([Ss])et "(force|runtime|standalone)"(?: to(?= process))?')
-
-
-def _paint(text: str, colour: int, stream: IO[str]) -> str:
-    return f"\033[{colour}m{text}\033[0m" if stream.isatty() and not os.environ.get("NO_COLOR") else text
 
 
 @dataclass
@@ -45,17 +36,48 @@ class Terminal:
     """The words after --."""
     env: Environment = field(default_factory=Environment.of_process)
     _warned: set[str] = field(default_factory=set)
+    _display: progress.Lines = field(default_factory=progress.Lines)
 
     def reading(self) -> Run:
         """A run of the engine that can only read. Inside a workspace, the home is by default that workspace's."""
-        from werkmeister.records import features
-
-        run = Run(Home.find(self.env, self.home_option), self.env, check=True)
-        if not self.home_option and not os.environ.get("WERKMEISTER_HOME"):
-            here = features.around(run, current_folder())
+        run, folder = Run(Home.find(self.env, self.home_option), self.env, check=True), current_folder()
+        if not self.home_option and not self.env.get("WERKMEISTER_HOME"):
+            here = features.around(run, folder)
             if here and here.intent and here.intent.home and os.path.isdir(here.intent.home):
                 run.home = Home.find(self.env, here.intent.home)
         return run
+
+    @contextmanager
+    def working(self, run: Run, first_step: str, *, check: bool = False) -> Iterator[Run]:
+        """A run that may change things. Its progress and warnings are shown, and a signal unwinds it.
+
+        A spinner shows `first_step` until the run tells of one itself.
+        """
+        # It loads every part, which the commands that only read have no use for.
+        from werkmeister.lifecycle import runner
+
+        self.warn(*run.warnings)
+        run = replace(run, check=check, changes=[], listener=self._tell)
+        can_redraw = sys.stderr.isatty() and self.env.get("TERM") != "dumb" and not self.verbose
+        with interruptions.unwinding():
+            self._display = progress.Spinner(first_step) if can_redraw else progress.Lines(verbose=self.verbose)
+            try:
+                with runner.finishing(run):
+                    yield run
+            finally:
+                self._display.close()
+
+    def _tell(self, kind: Kind, text: str) -> None:
+        """The listener of a run."""
+        match kind:
+            case Kind.STEP:
+                self._display.step(text)
+            case Kind.DETAIL:
+                self._display.detail(text)
+            case Kind.OUTPUT:
+                self._display.output(text)
+            case Kind.WARNING:
+                self.warn(text)
 
     def out(self, *lines: str) -> None:
         for line in lines:
@@ -63,34 +85,39 @@ class Terminal:
 
     def table(self, lines: Iterable[str]) -> None:
         """Print lines whose columns hold states."""
-        self.out(*(_STATE.sub(lambda state: _paint(state[0], _COLOURS[state[0]], sys.stdout), line) for line in lines))
+        self.out(*(wording.with_painted_states(line, sys.stdout) for line in lines))
 
     def json(self, value: Any) -> None:
         self.out(json.dumps(value, indent=2, default=str))
 
     def note(self, text: str) -> None:
-        print(text, file=sys.stderr, flush=True)
+        self._display.write(text)
 
     def warn(self, *warnings: str) -> None:
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
-                self.note(f"{_paint('warning:', 33, sys.stderr)} {warning}")
+                self.note(f"{wording.painted('warning:', Colour.YELLOW, sys.stderr)} {warning}")
 
-    def fail(self, error: WerkmeisterError) -> NoReturn:
-        text = _SETTING.sub(lambda said: f"{'Use' if said[1] == 'S' else 'use'} --{said[2]}", str(error))
-        self.note(f"{_paint('error:', 31, sys.stderr)} {text}")
-        sys.exit(EXIT_CODES[error.kind])
+    def _fail(self, message: str, code: int) -> NoReturn:
+        self.note(f"{wording.painted('error:', Colour.RED, sys.stderr)} {message}")
+        sys.exit(code)
 
     @contextmanager
     def ending_on_error(self) -> Iterator[None]:
         try:
             yield
         except WerkmeisterError as error:
-            self.fail(error)
+            self._fail(wording.with_flags(str(error)), EXIT_CODES[error.kind])
+        except interruptions.Interrupted as interruption:
+            self.note("Interrupted. Run the command again to finish.")
+            child_processes.exit_interrupted(interruption.number)
+        except KeyboardInterrupt:
+            # Nothing was being changed, so there is no reason to wait for threads that still probe.
+            os._exit(128 + signal.SIGINT)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(141)
+            sys.exit(128 + signal.SIGPIPE)
 
     def become(self, command: Command) -> NoReturn:
         """Hand this process to another program, whose exit code is then ours."""
@@ -100,8 +127,7 @@ class Terminal:
             os.chdir(command.cwd or ".")
             os.execvpe(command.argv[0], tuple(command.argv), {**command.env, "PWD": os.getcwd()})
         except OSError as error:
-            self.note(f"{_paint('error:', 31, sys.stderr)} Could not run {command.argv[0]}: {error.strerror}.")
-            sys.exit(127)
+            self._fail(f"Could not run {command.argv[0]}: {error.strerror}.", 127)
 
     def confirm(self, question: str, *, yes: bool) -> bool:
         """With nobody to ask, the answer is no."""
@@ -110,59 +136,11 @@ class Terminal:
         if not sys.stdin.isatty():
             self.note("Nothing was changed. Add --yes to go ahead.")
             return False
-        import typer
-
         return bool(typer.confirm(question, err=True))
-
-    @contextmanager
-    def progress(self, title: str) -> Iterator[Callable[[str], None]]:
-        """A spinner with the latest step at a terminal, and a line for each step elsewhere."""
-        if self.verbose or not sys.stderr.isatty():
-            yield lambda step: None if step.startswith("create /") else self.note(f"{title}: {step}")
-            return
-        from rich.console import Console
-        from rich.text import Text
-
-        with Console(stderr=True).status(Text(title)) as spinner:
-            yield lambda step: spinner.update(Text(f"{title}: {step}", no_wrap=True, overflow="ellipsis"))
-
-    @contextmanager
-    def working(self, run: Run, title: str, *, check: bool = False) -> Iterator[Run]:
-        """A run that may change things, with its progress and its warnings shown."""
-        from werkmeister.lifecycle import runner
-
-        def listener(kind: Kind, text: str) -> None:
-            if kind is Kind.WARNING:
-                self.warn(text)
-            elif kind is Kind.STEP or self.verbose:
-                show(text)
-
-        self.warn(*run.warnings)
-        run = replace(run, check=check, changes=[], listener=listener)
-        with self.progress(title) as show, runner.finishing(run):
-            yield run
-
-    def converge(self, run: Run, request: Request) -> list[str]:
-        from werkmeister.lifecycle import runner
-
-        with self.working(run, str(request.feature)) as changing:
-            return runner.converge(changing, request).summary
-
-    def play(self, playbook: str, home: Home, variables: Mapping[str, Any], title: str) -> Outcome:
-        from werkmeister.cli import playbooks
-
-        with self.progress(title) as show:
-            listeners: dict[str, Callable[[str], None]] = {"progress": show, "warning": self.warn, "output": self.note}
-
-            def listener(kind: str, text: str) -> None:
-                if kind != "output" or self.verbose:
-                    listeners[kind](text)
-
-            return playbooks.run(playbook, home, variables, listener=listener)
 
 
 def current_folder() -> Path:
-    """It may have been deleted, as a removed workspace is."""
+    """It may have been deleted, as a removed workspace is. Git cannot run there, so the process then moves."""
     try:
         return Path.cwd()
     except FileNotFoundError:

@@ -69,11 +69,6 @@ _HOOKS = {"gate": _gate, "context": _context}
 
 
 def main(arguments: list[str]) -> int:
-    if not arguments or arguments[-1] in ("-h", "--help"):
-        from werkmeister.cli.app import run
-
-        run(["hook", "--help"])
-        return 0
     # The usual code for wrong arguments is 2, which would make the agent drop its edit.
     if arguments[0] not in _HOOKS:
         print(f'error: There is no hook "{arguments[0]}". Known: context, gate.', file=sys.stderr)

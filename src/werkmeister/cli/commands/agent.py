@@ -31,9 +31,10 @@ def _usual_agent() -> list[str]:
 
 
 def command(feature: targets.FeatureArgument = None) -> None:
-    """Start your coding agent at a workspace's root, where its hooks are, with the feature's environment.
+    """Start your coding agent in a feature's workspace.
 
-    The agent is the command after --, else $WERKMEISTER_AGENT, else the first well-known one on PATH.
+    It starts at the workspace's root, where its hooks are, with the feature's environment. The agent is the command
+    after --, else $WERKMEISTER_AGENT, else the first well-known one on PATH.
     """
     run = terminal.reading()
     found = targets.feature(run, feature)

@@ -16,7 +16,7 @@ from werkmeister.base.document import Document
 from werkmeister.base.documents import loading, parsing
 from werkmeister.base.documents.validation import as_flag
 from werkmeister.base.errors import InputError, RefusedError, suggest
-from werkmeister.base.home import Home
+from werkmeister.cli import playbooks
 from werkmeister.cli.commands.config import ReposRoot, WorkspacesRoot
 from werkmeister.cli.terminal import terminal
 from werkmeister.parts.account.dotfiles import SHELLS
@@ -53,7 +53,7 @@ def _sudo(docker: bool, *, check: bool) -> str | None:
         raise RefusedError(f"{lacks['problem']}\nTo go on without, add --no-packages.")
     if not lacks["missing"]:
         return None
-    terminal.note(f"bootstrap: {'would install' if check else 'install'} {lacks['missing']}")
+    terminal.note(f"{'Would install' if check else 'Installing'} {lacks['missing']}")
     if check or not lacks["root"] or capture(Command(["sudo", "-n", "true"], terminal.env.variables)).ok:
         return None
     if not sys.stdin.isatty():
@@ -64,12 +64,8 @@ def _sudo(docker: bool, *, check: bool) -> str | None:
     return str(typer.prompt("Your password, for sudo", hide_input=True, err=True))
 
 
-def _preview(home: Home, variables: dict[str, Any]) -> list[str]:
-    from werkmeister.cli import playbooks
-
-    outcome = playbooks.run("bootstrap", home, variables, options=("--check",))
-    terminal.warn(*outcome.warnings)
-    changes = dict.fromkeys(change for result in outcome.results.values() for change in result.get("changes", ()))
+def _preview(results: playbooks.Results) -> list[str]:
+    changes = dict.fromkeys(change for result in results.values() for change in result.get("changes", ()))
     return ["A run would:", *(f"  {change}" for change in changes)] if changes else ["A run would change no file."]
 
 
@@ -95,7 +91,7 @@ def command(
     """Set this account up: packages, settings, shells, your team's repos and the registry."""
     for name in (name for name in shell or () if name not in SHELLS):
         raise InputError(f'--shell is "{name}", which is not one of its choices. {suggest(name, SHELLS)}')
-    home, team = terminal.reading().home, _team(inventory) if inventory else {}
+    run, team = terminal.reading(), _team(inventory) if inventory else {}
     urls = [url if ":" in url else str(terminal.env.absolute(url)) for url in clone or ()]
     given = {
         "werkmeister_team_repos": [*(team.get("werkmeister_team_repos") or ()), *urls],
@@ -110,9 +106,10 @@ def command(
     variables = team | {key: value for key, value in given.items() if value is not None}
     if not undo and variables.get("werkmeister_install_packages", True):
         variables["ansible_become_password"] = _sudo(bool(variables.get("werkmeister_docker")), check=check)
+    with terminal.working(run, "check this account", check=check) as working:
+        results = playbooks.bootstrap(working, variables)
     if check:
-        terminal.out(*_preview(home, variables))
+        terminal.out(*_preview(results))
         return
-    results = terminal.play("bootstrap", home, variables, "bootstrap").results
     for module in ("settings", "registry", "autostart", "shell"):
         terminal.out(*results.get(module, {}).get("summary", ()))

@@ -37,6 +37,6 @@ def prune(
     force: Annotated[bool, typer.Option("--force", help="Reset it even while it is in use.")] = False,
 ) -> None:
     """Delete what is older than a cache's max_age, or run its prune command."""
-    with terminal.working(terminal.reading(), "cache") as run:
+    with terminal.working(terminal.reading(), "measure the caches") as run:
         result = pruning.converge(run, name, reset=reset, force=force)
     terminal.out(*result["summary"])

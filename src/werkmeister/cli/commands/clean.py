@@ -17,6 +17,6 @@ def command(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask fi
     terminal.warn(*run.warnings)
     terminal.out(*found["summary"])
     if found["features"] and terminal.confirm("Remove them, with their data?", yes=yes):
-        with terminal.working(run, "clean") as working:
+        with terminal.working(run, "look for leftovers") as working:
             orphans.converge(working, remove=True, only=found["features"])
         terminal.out("They are removed.")

@@ -46,7 +46,7 @@ def command(
         result = config.describe(settings.load(run))
         terminal.warn(*run.warnings)
     else:
-        with terminal.working(run, "config") as working:
+        with terminal.working(run, "check the settings") as working:
             result = config.converge(working, given)
     if as_json:
         terminal.json({"version": 1, "config_file": result["config_file"], **result["settings"]})

@@ -20,7 +20,7 @@ def command(
     result = audit.report(audit.examine(run))
     can_fix = any(finding["fixable"] for finding in result["findings"])
     if fix and can_fix:
-        with terminal.working(run, "doctor") as working:
+        with terminal.working(run, "check this machine") as working:
             result = audit.converge(working, fix=True)
     if as_json:
         terminal.json({key: result[key] for key in ("version", "ok", "findings", "fixed")})

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from werkmeister.cli import targets
+from werkmeister.cli.converging import converge
 from werkmeister.cli.terminal import terminal
 from werkmeister.lifecycle.request import Request, Verb
 
@@ -18,4 +19,4 @@ def command(
     """Stop a feature's services. Its source, data and slot stay."""
     run = terminal.reading()
     name = targets.name(run, feature)
-    terminal.out(*terminal.converge(run, Request(Verb.DOWN, name, remove_volumes=volumes)))
+    terminal.out(*converge(run, Request(Verb.DOWN, name, remove_volumes=volumes)).summary)

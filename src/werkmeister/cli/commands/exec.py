@@ -13,9 +13,10 @@ from werkmeister.parts.stack.live import LiveStack
 
 
 def command(words: targets.Words = None) -> None:
-    """Run a command, given after --, where a service runs and with its environment.
+    """Run a command where a service runs, with its environment.
 
-    With no service, it runs on the host with the feature's environment. With no command, it opens a shell.
+    The command comes after --. With no service, it runs on the host with the feature's environment. With no command,
+    it opens a shell.
     """
     run = terminal.reading()
     feature, names = targets.feature_and_services(run, words or ())

@@ -43,6 +43,6 @@ def restart(
     ] = None,
 ) -> None:
     """Connect forwards anew. Their open connections end, and their ports stay bound."""
-    with terminal.working(terminal.reading(), "forwards") as run:
+    with terminal.working(terminal.reading(), "check the forwards") as run:
         result = cluster.converge_forwards(run, Request(Verb.RESTART, None), names or ())
     terminal.table(result["summary"])

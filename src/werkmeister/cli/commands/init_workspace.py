@@ -34,6 +34,6 @@ def command(
         "starting_prompt_file": starting_prompt_file and os.path.abspath(starting_prompt_file),
         "issue_id": issue_id,
     }
-    with terminal.working(terminal.reading(), "init-workspace") as run:
+    with terminal.working(terminal.reading(), "check the folder") as run:
         result = adoption.converge(run, str(folder or run.env.folder), feature, given)
     terminal.out(*result["summary"])

@@ -20,6 +20,6 @@ def command(
     run = terminal.reading()
     feature, services = targets.feature_and_services(run, words or ())
     request = Request(Verb.DOWN if end else Verb.UP, feature.name, services=services)
-    with terminal.working(run, feature.name) as working:
+    with terminal.working(run, f"check {feature.name}") as working:
         result = cluster.converge_intercepts(working, request)
     terminal.out(*result["summary"])

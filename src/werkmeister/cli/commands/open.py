@@ -44,7 +44,10 @@ def command(
     ] = None,
     default: Annotated[bool, typer.Option("--default-browser", help="Use a tab of your usual browser.")] = False,
 ) -> None:
-    """Open a feature in a Chrome window of its own, with a throwaway profile. Words after -- go to Chrome."""
+    """Open a feature in a Chrome window of its own.
+
+    The window has a throwaway profile. Words after -- go to Chrome.
+    """
     run = terminal.reading()
     feature, names = targets.feature_and_services(run, words or ())
     live = LiveStack.of(run, feature)

@@ -13,6 +13,6 @@ command = typer.Typer(help="The services that this machine's repos declare.", no
 @command.command()
 def sync() -> None:
     """Check each repo's fragment, and write the home's services.yaml."""
-    with terminal.working(terminal.reading(), "registry") as run:
+    with terminal.working(terminal.reading(), "read the repos") as run:
         result = registry_file.converge(run, strict=True)
     terminal.out(*result["summary"])

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError
+from werkmeister.base.errors import InputError, WerkmeisterError
 from werkmeister.base.runs import Run
 from werkmeister.cli import targets
 from werkmeister.cli.commands import AsJson
@@ -55,11 +55,8 @@ def save(
         words = [implied, *words]
     feature = targets.feature(run, words[0] if words else None).name
     name = store.checked_name(words[1]) if words[1:] else None
-    try:
-        with terminal.working(run, feature) as working:
-            result = actions.save(working, feature, name, force=force)
-    except RefusedError as error:
-        raise RefusedError(str(error).replace("force the save.", "replace it with --force.")) from error
+    with terminal.working(run, f"check {feature}") as working:
+        result = actions.save(working, feature, name, force=force)
     terminal.out(*result["summary"])
 
 
@@ -72,7 +69,7 @@ def restore(words: Annotated[list[str], _words("[FEATURE] SNAPSHOT")]) -> None:
         raise InputError(f"Name the snapshot too, after {words[0]}. `werkmeister snapshot list` shows them.")
     name = store.existing(run.home, words[-1]).name
     feature = targets.feature(run, words[0] if words[1:] else None).name
-    with terminal.working(run, feature) as working:
+    with terminal.working(run, f"check {feature}") as working:
         result = actions.restore(working, feature, name)
     terminal.out(*result["summary"])
 
@@ -82,7 +79,7 @@ def delete(snapshots: Annotated[list[str], typer.Argument(metavar="SNAPSHOT...",
     """Delete snapshots."""
     run = terminal.reading()
     for name in [store.checked_name(name) for name in snapshots]:
-        with terminal.working(run, name) as working:
+        with terminal.working(run, f"check {name}") as working:
             result = actions.delete(working, name)
         terminal.out(*result["summary"])
 
@@ -107,6 +104,6 @@ def recover(feature: targets.FeatureArgument = None) -> None:
     """Undo a save or a restore that was killed. It runs by itself when that happens."""
     run = terminal.reading()
     name = targets.name(run, feature)
-    with terminal.working(run, name) as working:
+    with terminal.working(run, f"check {name}") as working:
         result = actions.recover(working, name)
     terminal.out(*result["summary"])

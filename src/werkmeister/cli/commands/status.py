@@ -6,8 +6,11 @@ from typing import Annotated
 
 import typer
 
-from werkmeister.cli import showing_status, targets
+from werkmeister.cli import targets
 from werkmeister.cli.commands import AsJson
+from werkmeister.cli.terminal import terminal
+from werkmeister.lifecycle.status import report, table
+from werkmeister.model import json_form
 
 
 def command(
@@ -18,4 +21,13 @@ def command(
     query: Annotated[str | None, typer.Option(help="Print what this JMESPath finds in the JSON.")] = None,
 ) -> None:
     """Show each feature's services, their health and their URLs."""
-    showing_status.show(feature, as_json=as_json, query=query)
+    run = terminal.reading()
+    status = report.gather(run, feature)
+    terminal.warn(*run.warnings)
+    found = json_form.dump(status) if query is None else report.search(status, query)
+    if query is None and not as_json:
+        terminal.table(table.lines(status))
+    elif isinstance(found, str) and not as_json:
+        terminal.out(found)
+    else:
+        terminal.json(found)

@@ -15,9 +15,9 @@ from werkmeister.parts.stack.live import LiveStack
 
 
 def command(words: targets.Words = None) -> None:
-    """Run a service's tests where it runs, with its environment, and pass on their exit code.
+    """Run a service's tests where it runs, with its environment.
 
-    With no service, it runs those of all. Words after -- go to the test command.
+    Their exit code is passed on. With no service, it runs those of all. Words after -- go to the test command.
     """
     run = terminal.reading()
     feature, names = targets.feature_and_services(run, words or ())

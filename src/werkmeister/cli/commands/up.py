@@ -48,7 +48,7 @@ def command(
     starting_prompt_file: work_options.StartingPromptFile = None,
     issue_id: work_options.IssueId = None,
 ) -> None:
-    """Create a feature's sandbox, or bring it back to what it should be."""
+    """Create a feature's sandbox, or start and repair it."""
     run = terminal.reading()
     if everything:
         if feature or repos or services or pr:

@@ -18,6 +18,6 @@ def command(
     """Make a feature the default on the shared hosts, and lend it the usual ports, such as localhost:3000."""
     run = terminal.reading()
     name = None if none else targets.feature(run, feature).name
-    with terminal.working(run, "use") as working:
+    with terminal.working(run, "check the routes") as working:
         result = proxy.use(working, name)
     terminal.out(*result["summary"])

@@ -31,6 +31,11 @@ def _rows(unit: Unit, state: str, reason: str) -> list[tuple[str, str, str]]:
     return [(unit.name, state, first), *(("", "", f"{url} (for {port})") for port, url in unit.more_urls.items())]
 
 
+def title(feature: str, slot: int, *, started: bool, seconds: float | None = None) -> str:
+    timing = "" if seconds is None else f", {seconds:.1f} s"
+    return f"{feature} is {'up' if started else 'prepared, and nothing was started'} (slot {slot}{timing})"
+
+
 def of(stack: Stack, done: Collection[str], *, started: bool) -> dict[str, Any]:
     """For a stack that has just been seen healthy, or was only prepared."""
     state = "healthy" if started else "prepared"
@@ -42,13 +47,13 @@ def of(stack: Stack, done: Collection[str], *, started: bool) -> dict[str, Any]:
     rows = [row for unit in stack.services for row in _rows(unit, state, reasons[unit.name])]
     rewrites = [(each["value"], each["from"], f"-> {each['to']}") for each in stack.rewrites]
     rewritten = ["  rewritten for this feature (compose.keep switches one off):", *columns(rewrites, "    ")]
-    title = f"{stack.name} is {'up' if started else 'prepared, and nothing was started'} (slot {stack.slot})"
+    first = title(stack.name, stack.slot, started=started)
     return {
         "feature": stack.name,
         "slug": stack.slug,
         "slot": stack.slot,
         "workspace": stack.workspace,
         "services": services,
-        "summary": [title, f"  source in {stack.workspace}", *columns(rows, "  "), *(rewritten if rewrites else ())],
+        "summary": [first, f"  source in {stack.workspace}", *columns(rows, "  "), *(rewritten if rewrites else ())],
         **({"rewrites": list(stack.rewrites)} if rewrites else {}),
     }

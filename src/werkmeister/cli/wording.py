@@ -1,0 +1,47 @@
+"""The engine's text, as a terminal shows it: with colours, and with flags in place of a module's options."""
+
+from __future__ import annotations
+
+import os
+import re
+from enum import IntEnum
+from typing import IO
+
+
+class Colour(IntEnum):
+    DIM = 2
+    RED = 31
+    GREEN = 32
+    YELLOW = 33
+
+
+_FAULTS = ("no_pod", "not_found", "unreachable", "login_expired", "denied", "port_busy", "no_kubeconfig")
+_STATE_COLOURS = {
+    "healthy": Colour.GREEN,
+    **dict.fromkeys(("starting", "unknown"), Colour.YELLOW),
+    **dict.fromkeys(("stopped", "paused", "idle"), Colour.DIM),
+    **dict.fromkeys(("unhealthy", "broken", "unknown_context", *_FAULTS), Colour.RED),
+}
+_STATE = re.compile(rf"(?<=  )({'|'.join(_STATE_COLOURS)})(?=  |$)")
+# The engine names no flag, since several surfaces show its errors.
+_FLAGS = {
+    'set "force"': "use --force",
+    'set "standalone"': "use --standalone",
+    'set "runtime" to process': "use --runtime process",
+    "force the removal.": "force the removal with --force.",
+    "force the save.": "replace it with --force.",
+}
+
+
+def painted(text: str, colour: Colour, stream: IO[str]) -> str:
+    return f"\033[{colour}m{text}\033[0m" if stream.isatty() and not os.environ.get("NO_COLOR") else text
+
+
+def with_painted_states(line: str, stream: IO[str]) -> str:
+    return _STATE.sub(lambda state: painted(state[0], _STATE_COLOURS[state[0]], stream), line)
+
+
+def with_flags(message: str) -> str:
+    for option, flag in _FLAGS.items():
+        message = message.replace(option, flag)
+    return message
