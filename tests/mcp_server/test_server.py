@@ -155,11 +155,20 @@ async def test_a_long_call_keeps_reporting_and_cancelling_it_ends_its_work(machi
         assert (await call("list_workspaces"))["workspaces"] == []
 
 
-@pytest.mark.parametrize("number", [None, signal.SIGINT, signal.SIGKILL], ids=["hang-up", "SIGINT", "SIGKILL"])
-def test_tests_end_with_the_client_or_the_server(machine, number):
+@pytest.fixture(scope="module")
+def endless(new_machine_for_module):
+    machine = new_machine_for_module()
     machine.repo("app", {"api": process(test=ENDLESS)})
     machine.up("x", start=False)
-    served, folder = older_client(machine, machine.workspace("x"), "run_tests"), machine.workspace("x") / "app"
+    return machine
+
+
+@pytest.mark.parametrize("number", [None, signal.SIGINT, signal.SIGKILL], ids=["hang-up", "SIGINT", "SIGKILL"])
+def test_tests_end_with_the_client_or_the_server(endless, number):
+    folder = endless.workspace("x") / "app"
+    for mark in ("begun", "interrupted"):
+        (folder / mark).unlink(missing_ok=True)
+    served = older_client(endless, endless.workspace("x"), "run_tests")
     assert wait_until((folder / "begun").exists, PATIENCE)
     started = psutil.Process(served.pid).children(recursive=True)
     if number:

@@ -34,7 +34,7 @@ class Mask:
         try:
             found = list(secrets.read(self.home).values())
         except WerkmeisterError:
-            # A mistake on one line must not bare the others.
+            # A mistake on one line must not expose the secrets on the others.
             found = [line.split("=", 1)[-1].partition(" #")[0].strip(" \t\"'") for line in text.splitlines()]
         self.text, self.values = text, self.values | {value: value for value in found}
 

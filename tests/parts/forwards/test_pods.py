@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 from werkmeister.daemon.forwarder import finder, keeper, pods
-from werkmeister.daemon.forwarder.trouble import TroubleError
+from werkmeister.daemon.forwarder.errors import ForwardError
 from werkmeister.model.forwards import Forward
 
 
@@ -54,13 +54,13 @@ def test_a_services_port_is_found_by_number_or_name_and_a_wrong_name_lists_the_r
     service = {"metadata": {"name": "api"}, "spec": {"ports": ports}}
     assert [pods.behind_service(service, wanted) for wanted in (80, "admin", 9000)] == ["http", 9000, 9000]
     for wanted in ("metrics", None):
-        with pytest.raises(TroubleError, match=r"It has: 80 \(web\), 81 \(admin\)\. Set k8s_port"):
+        with pytest.raises(ForwardError, match=r"It has: 80 \(web\), 81 \(admin\)\. Set k8s_port"):
             pods.behind_service(service, wanted)
 
 
 def test_a_search_that_cannot_start_says_so_and_the_next_one_starts_anew(tmp_path):
     async def trouble_of(search):
-        with pytest.raises(TroubleError) as raised:
+        with pytest.raises(ForwardError) as raised:
             await asyncio.wait_for(search.find(Forward("redis", 1, "service", "redis")), 30)
         return raised.value
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from werkmeister.base import files
-from werkmeister.daemon.forwarder import trouble
-from werkmeister.daemon.forwarder.trouble import TroubleError
+from werkmeister.daemon.forwarder import errors
+from werkmeister.daemon.forwarder.errors import ForwardError
 from werkmeister.model.forwards import Forward
 from werkmeister.model.status import ForwardState
 
@@ -68,14 +68,14 @@ class _Lookup:
             self._end(f"Could not start the search for a pod: {error.strerror}.")
             files.remove(folder)
             return
-        chores = [asyncio.create_task(self._send(process)), asyncio.create_task(self._receive(process))]
+        tasks = [asyncio.create_task(self._send(process)), asyncio.create_task(self._receive(process))]
         try:
-            while (self.waiting or loop.time() < self.until) and not any(chore.done() for chore in chores):
-                await asyncio.wait(chores, timeout=_LINGER, return_when=asyncio.FIRST_COMPLETED)
+            while (self.waiting or loop.time() < self.until) and not any(task.done() for task in tasks):
+                await asyncio.wait(tasks, timeout=_LINGER, return_when=asyncio.FIRST_COMPLETED)
         finally:
             self._end("The search for a pod was cut off.")
-            for chore in chores:
-                chore.cancel()
+            for task in tasks:
+                task.cancel()
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
@@ -117,10 +117,10 @@ class Finder:
         except TimeoutError:
             lookup.task.cancel()
             detail = f"its credential plugin has not finished in {_PATIENCE} s, and may be waiting for you"
-            raise trouble.login_expired(forward.cluster.context, detail) from None
+            raise errors.login_expired(forward.cluster.context, detail) from None
         finally:
             del lookup.waiting[number]
         lookup.until = max(lookup.until, loop.time() + (_LINGER if "found" in answer else _LINGER_IN_TROUBLE))
         if "trouble" in answer:
-            raise TroubleError(ForwardState(answer["trouble"]["state"]), answer["trouble"]["reason"])
+            raise ForwardError(ForwardState(answer["trouble"]["state"]), answer["trouble"]["reason"])
         return Found(**answer["found"])

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from werkmeister.daemon.forwarder import watch
+from werkmeister.daemon.forwarder.errors import ForwardError
 from werkmeister.daemon.forwarder.finder import Finder, Found
-from werkmeister.daemon.forwarder.links import Door
-from werkmeister.daemon.forwarder.trouble import TroubleError
+from werkmeister.daemon.forwarder.links import Listener
 from werkmeister.daemon.forwarder.tunnel import Tunnel
 from werkmeister.drivers import ports
 from werkmeister.drivers.probes import TIMEOUT, Verdict, Wrapping
@@ -48,10 +48,10 @@ class Keeper:
         self.forward, self._tools = forward, tools
         self._now: Callable[[], float] = asyncio.get_running_loop().time
         self.state, self.reason = ForwardState.STARTING, ""
-        self._doors: list[Door] = []
+        self._listeners: list[Listener] = []
         self._tunnel: Tunnel | None = None
         self._tunnels: set[Tunnel] = set()
-        self._chores: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[None]] = set()
         self._wrapping: Wrapping | None = None
         self._opened = self._failures = 0
         self._used = self._judged = self._failing_since = float("-inf")
@@ -75,14 +75,14 @@ class Keeper:
         self._news = asyncio.Event()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        self._chores.add(chore := asyncio.create_task(work))
-        chore.add_done_callback(self._chores.discard)
+        self._background.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._background.discard)
 
     def nudge(self) -> None:
         self._nudged.set()
 
     async def judge(self) -> None:
-        """Have the verdict be of this moment."""
+        """Probe now, and wait for the new verdict."""
         if self._tunnel:
             self.nudge()
             with suppress(TimeoutError):
@@ -98,10 +98,10 @@ class Keeper:
         self._task = asyncio.create_task(self._keep())
 
     def close(self) -> None:
-        for task in (self._task, *self._chores):
+        for task in (self._task, *self._background):
             task.cancel()
-        for door in self._doors:
-            door.close()
+        for listener in self._listeners:
+            listener.close()
         for tunnel in self._tunnels:
             tunnel.close()
 
@@ -129,19 +129,19 @@ class Keeper:
 
     def _bind(self) -> None:
         port = self.forward.port
-        if self._doors:
+        if self._listeners:
             return
         if ports.is_busy(port):
-            raise TroubleError(
+            raise ForwardError(
                 ForwardState.PORT_BUSY, f"Port {port} is held by another program. End it, or change k8s_forward_port."
             )
         try:
-            self._doors.append(Door("127.0.0.1", port, self._admit))
+            self._listeners.append(Listener("127.0.0.1", port, self._admit))
         except OSError as error:
             reason = f"Could not listen on port {port}: {error.strerror}. Change k8s_forward_port."
-            raise TroubleError(ForwardState.PORT_BUSY, reason) from error
+            raise ForwardError(ForwardState.PORT_BUSY, reason) from error
         with suppress(OSError):
-            self._doors.append(Door("::1", port, self._admit))
+            self._listeners.append(Listener("::1", port, self._admit))
 
     def _is_wanted(self) -> bool:
         is_used = any(tunnel.links for tunnel in self._tunnels) or self._now() - self._used < _IDLE_AFTER
@@ -169,9 +169,9 @@ class Keeper:
                 found = await self._tools.finder.find(self.forward, avoid=avoid, wait=self.state == ForwardState.NO_POD)
                 await self._serve(found)
                 continue
-            except TroubleError as error:
+            except ForwardError as error:
                 self._set(error.state, error.reason)
-            except Exception as error:  # One forward's surprise must not end its keeping, or the others'.
+            except Exception as error:  # An unexpected error must not stop this keeper, or any other.
                 log.exception("%s failed.", self.forward.name)
                 self._set(ForwardState.UNKNOWN, f"{error!r}. See the forwarder's log.")
             self._failing_since = self._failing_since if self._failures else self._now()
@@ -190,7 +190,7 @@ class Keeper:
             await asyncio.sleep(min(2**failures - 1, 300) if failures > 1 else 0)
             try:
                 latest = await self._tools.finder.find(self.forward, prefer=found.pod)
-            except TroubleError as error:
+            except ForwardError as error:
                 if error.state in (ForwardState.NO_POD, ForwardState.NOT_FOUND):
                     return
                 latest = Found(found.pod, found.uid, found.port, None)
@@ -226,7 +226,7 @@ class Keeper:
         found out here, before any client is let in, and then kept.
         """
         if not self._tools.kubectl:
-            raise TroubleError(ForwardState.UNKNOWN, "kubectl is not installed. Bring a feature up to install it.")
+            raise ForwardError(ForwardState.UNKNOWN, "kubectl is not installed. Bring a feature up to install it.")
         guesses: list[Wrapping] = ["plain", "tls", "hello"] if self.forward.probe in ("http", "redis") else ["plain"]
         failures = []
         for wrapping in [self._wrapping] if self._wrapping else guesses[self.forward.tls :] or guesses:
@@ -234,7 +234,7 @@ class Keeper:
             try:
                 await tunnel.open(self._tools.kubectl, self._tools.cache)
                 verdict = await tunnel.probe(wrapping)
-                # It is how HTTP servers that want TLS answer plain text.
+                # An HTTP server that wants TLS answers plain text with 400.
                 if not verdict.fault and (verdict.status, wrapping, self._wrapping) != (400, "plain", None):
                     self._wrapping = wrapping
                     return tunnel, verdict
@@ -246,10 +246,10 @@ class Keeper:
             if verdict.fault == "silence" or tunnel.is_refused:
                 break
         first, reason = failures[0]
-        # It speaks no TLS either, so it meant its 400.
+        # The server speaks no TLS either, so its 400 was a real answer.
         if first.status:
             self._wrapping = "plain"
-        raise TroubleError(ForwardState.UNHEALTHY, reason)
+        raise ForwardError(ForwardState.UNHEALTHY, reason)
 
     async def _monitor(self, tunnel: Tunnel, verdict: Verdict, unfit: asyncio.Task[None]) -> None:
         while True:

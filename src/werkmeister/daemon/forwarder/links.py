@@ -105,7 +105,7 @@ class Link:
         self.ended.set_result(None)
 
 
-class Door:
+class Listener:
     """A port on loopback whose connections are handed to `admit`."""
 
     def __init__(self, address: str, port: int, admit: Callable[[socket.socket], None]) -> None:

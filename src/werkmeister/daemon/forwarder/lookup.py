@@ -20,8 +20,8 @@ import urllib3
 from kubernetes import client, config
 
 from werkmeister.base.errors import suggest
-from werkmeister.daemon.forwarder import pods, trouble
-from werkmeister.daemon.forwarder.trouble import TroubleError
+from werkmeister.daemon.forwarder import errors, pods
+from werkmeister.daemon.forwarder.errors import ForwardError
 from werkmeister.drivers import kubeconfig
 from werkmeister.model.forwards import Cluster, Forward
 from werkmeister.model.status import ForwardState
@@ -30,7 +30,7 @@ _TIMEOUT = urllib3.Timeout(connect=3, read=8)
 _WATCH_FOR = 5
 
 
-class _Complaints(logging.Handler):
+class _LoggedErrors(logging.Handler):
     """When a credential plugin fails, the client only logs it, and goes on with no login."""
 
     def __init__(self) -> None:
@@ -45,31 +45,31 @@ class Api:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self._lock = threading.Lock()
-        self._complaints = _Complaints()
+        self._logged_errors = _LoggedErrors()
         self._client: Any = None
         self._stamp: list[int] = []
-        logging.getLogger().addHandler(self._complaints)
+        logging.getLogger().addHandler(self._logged_errors)
 
     def _log_in(self, *, anew: bool) -> tuple[Any, dict[str, str]]:
         with self._lock:
             paths = [path for path in self.cluster.kubeconfig if os.path.isfile(path) and os.path.getsize(path)]
             stamp = [os.stat(path).st_mtime_ns for path in paths]
-            self._complaints.said.clear()
+            self._logged_errors.said.clear()
             try:
                 if anew or self._client is None or stamp != self._stamp:
                     self._client = None
                     if fault := kubeconfig.fault(self.cluster):
-                        raise TroubleError(*fault)
+                        raise ForwardError(*fault)
                     settings = client.Configuration()
                     config.load_kube_config(os.pathsep.join(paths), self.cluster.context, settings)
                     self._client, self._stamp = client.ApiClient(settings), stamp
                 logins = self._client.configuration.auth_settings().values()
             except (config.ConfigException, ValueError, OSError) as error:
-                reason = f'The context "{self.cluster.context}" cannot be used: {trouble.sentence(str(error))}'
-                raise TroubleError(ForwardState.NO_KUBECONFIG, f"{reason} Mend {' or '.join(paths)}.") from error
-            if self._complaints.said:
+                reason = f'The context "{self.cluster.context}" cannot be used: {errors.sentence(str(error))}'
+                raise ForwardError(ForwardState.NO_KUBECONFIG, f"{reason} Mend {' or '.join(paths)}.") from error
+            if self._logged_errors.said:
                 self._client = None
-                raise trouble.login_expired(self.cluster.context, self._complaints.said[0])
+                raise errors.login_expired(self.cluster.context, self._logged_errors.said[0])
             return self._client, {each["key"]: each["value"] for each in logins if each["value"]}
 
     def _request(self, path: str, *, anew: bool = False) -> tuple[int, bytes]:
@@ -93,7 +93,7 @@ class Api:
         except (urllib3.exceptions.HTTPError, OSError) as error:
             cause = error.__cause__ or error
             detail = f"{api.configuration.host}: {getattr(cause, 'strerror', None) or cause}"
-            raise trouble.unreachable(self.cluster.context, detail) from error
+            raise errors.unreachable(self.cluster.context, detail) from error
         return answer.status, body
 
     def get(self, path: str) -> dict[str, Any] | None:
@@ -103,17 +103,17 @@ class Api:
         try:
             answer = dict(json.loads(body))
         except (ValueError, TypeError):
-            raise trouble.unreachable(self.cluster.context, f"what answers {status} there is not Kubernetes") from None
+            raise errors.unreachable(self.cluster.context, f"what answers {status} there is not Kubernetes") from None
         if status in (200, 404):
             return answer if status == 200 else None
         message = str(answer.get("message") or status)
         if status == 401 or '"system:anonymous"' in message:
-            raise trouble.login_expired(self.cluster.context, message)
+            raise errors.login_expired(self.cluster.context, message)
         if status == 400:
-            raise TroubleError(
-                ForwardState.NOT_FOUND, f"The cluster says: {trouble.sentence(message)} Check k8s_selector."
+            raise ForwardError(
+                ForwardState.NOT_FOUND, f"The cluster says: {errors.sentence(message)} Check k8s_selector."
             )
-        raise trouble.denied(message) if status == 403 else trouble.unreachable(self.cluster.context, message)
+        raise errors.denied(message) if status == 403 else errors.unreachable(self.cluster.context, message)
 
     def wait_for_change(self, path: str) -> None:
         if self._request(f"{path}&timeoutSeconds={_WATCH_FOR}")[0] != 200:
@@ -135,30 +135,30 @@ def _selection(api: Api, forward: Forward) -> tuple[str, int | str | None]:
         return forward.target if forward.kind == "selector" else "", forward.remote_port
     group = "/api/v1" if forward.kind == "service" else "/apis/apps/v1"
     every = f"{group}/namespaces/{quote(forward.in_namespace, safe='')}/{forward.kind}s"
-    thing = api.get(f"{every}/{quote(forward.target, safe='')}")
-    if thing is None:
+    resource = api.get(f"{every}/{quote(forward.target, safe='')}")
+    if resource is None:
         hint = ""
-        with suppress(TroubleError):
+        with suppress(ForwardError):
             hint = suggest(forward.target, [each["metadata"]["name"] for each in (api.get(every) or {})["items"]])
         problem = f'The namespace {forward.in_namespace} has no {forward.kind.title()} "{forward.target}".'
-        raise TroubleError(ForwardState.NOT_FOUND, f"{problem} {hint} Check k8s_{forward.kind} and k8s_namespace.")
-    labels = thing["spec"].get("selector")
+        raise ForwardError(ForwardState.NOT_FOUND, f"{problem} {hint} Check k8s_{forward.kind} and k8s_namespace.")
+    labels = resource["spec"].get("selector")
     if forward.kind == "deployment":
         return pods.selector(labels.get("matchLabels", {}), labels.get("matchExpressions", ())), forward.remote_port
     if not labels:
-        raise TroubleError(
+        raise ForwardError(
             ForwardState.NOT_FOUND, f"The Service {forward.target} selects no pods, and a forward leads to a pod."
         )
-    return pods.selector(labels), pods.behind_service(thing, forward.remote_port)
+    return pods.selector(labels), pods.behind_service(resource, forward.remote_port)
 
 
-def _no_pod(forward: Forward, listed: list[pods.Thing], matching: list[pods.Thing]) -> TroubleError:
+def _no_pod(forward: Forward, listed: list[pods.Resource], matching: list[pods.Resource]) -> ForwardError:
     what = f'k8s_{forward.kind} "{forward.target}" in the namespace {forward.in_namespace}'
     if matching:
         names = ", ".join(each["metadata"]["name"] for each in matching[:3])
-        return TroubleError(ForwardState.NO_POD, f"No pod for {what} is ready. There is: {names}.")
+        return ForwardError(ForwardState.NO_POD, f"No pod for {what} is ready. There is: {names}.")
     hint = f" {suggest(forward.target, set(map(pods.workload, listed)))}" if listed else ""
-    return TroubleError(ForwardState.NO_POD, f"There is no pod for {what}.{hint}")
+    return ForwardError(ForwardState.NO_POD, f"There is no pod for {what}.{hint}")
 
 
 def find(api: Api, forward: Forward, *, prefer: str | None, avoid: str | None, wait: bool) -> dict[str, Any]:
@@ -182,10 +182,10 @@ def find(api: Api, forward: Forward, *, prefer: str | None, avoid: str | None, w
 def _answer(api: Api, question: Mapping[str, Any], printing: threading.Lock) -> None:
     try:
         answer = {"found": find(api, Forward.from_state(question["forward"]), **question["options"])}
-    except TroubleError as error:
+    except ForwardError as error:
         answer = {"trouble": {"state": error.state, "reason": error.reason}}
     except Exception as error:  # The client raises what its many kinds of login do.
-        reason = f"The search for a pod failed: {trouble.sentence(repr(error))}"
+        reason = f"The search for a pod failed: {errors.sentence(repr(error))}"
         answer = {"trouble": {"state": ForwardState.UNREACHABLE, "reason": reason}}
     with printing:
         print(json.dumps({"id": question["id"], **answer}), flush=True)

@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from werkmeister.daemon.forwarder.trouble import TroubleError
+from werkmeister.daemon.forwarder.errors import ForwardError
 from werkmeister.model.status import ForwardState
 
-Thing = Mapping[str, Any]
+Resource = Mapping[str, Any]
 # What Kubernetes makes up for a name has no vowels.
 _MADE_UP = "[bcdfghjklmnpqrstvwxz2456789]"
 _OPERATORS = {
@@ -20,7 +20,7 @@ _OPERATORS = {
 }
 
 
-def selector(labels: Mapping[str, str], expressions: Sequence[Thing] = ()) -> str:
+def selector(labels: Mapping[str, str], expressions: Sequence[Resource] = ()) -> str:
     terms = [f"{key}={value}" for key, value in labels.items()]
     terms += [
         _OPERATORS[each["operator"]].format(key=each["key"], values=",".join(each.get("values") or ()))
@@ -29,7 +29,7 @@ def selector(labels: Mapping[str, str], expressions: Sequence[Thing] = ()) -> st
     return ",".join(terms)
 
 
-def workload(pod: Thing) -> str:
+def workload(pod: Resource) -> str:
     """The name of what made the pod: `api` for `api-5d8f7c9b6-x2v4q` and for `api-0`."""
     about = pod["metadata"]
     for owner in about.get("ownerReferences") or ():
@@ -41,39 +41,39 @@ def workload(pod: Thing) -> str:
     return re.sub(rf"(-{_MADE_UP}{{6,10}})?-{_MADE_UP}{{5}}$|-\d+$", "", about["name"])
 
 
-def has_prefix(pod: Thing, prefix: str) -> bool:
+def has_prefix(pod: Resource, prefix: str) -> bool:
     return prefix.rstrip("-") in (pod["metadata"]["name"], workload(pod))
 
 
-def is_ready(pod: Thing) -> bool:
+def is_ready(pod: Resource) -> bool:
     status = pod.get("status") or {}
     ready = any(each["type"] == "Ready" and each["status"] == "True" for each in status.get("conditions") or ())
     return ready and status.get("phase") == "Running" and not pod["metadata"].get("deletionTimestamp")
 
 
-def choose(pods: Sequence[Thing], prefer: str | None, avoid: str | None) -> Thing | None:
+def choose(pods: Sequence[Resource], prefer: str | None, avoid: str | None) -> Resource | None:
     """The newest ready pod, which a rollout will keep longest."""
 
-    def rank(pod: Thing) -> tuple[bool, bool, str]:
+    def rank(pod: Resource) -> tuple[bool, bool, str]:
         about = pod["metadata"]
         return about["name"] == prefer, about["name"] != avoid, about.get("creationTimestamp", "")
 
     return max(filter(is_ready, pods), key=rank, default=None)
 
 
-def _no_port(owner: str, wanted: int | str | None, ports: Sequence[Thing], number: str) -> TroubleError:
+def _no_port(owner: str, wanted: int | str | None, ports: Sequence[Resource], number: str) -> ForwardError:
     known = ", ".join(f"{each[number]} ({each['name']})" if each.get("name") else str(each[number]) for each in ports)
     problem = f'has no port "{wanted}"' if wanted else "has not just one port"
-    return TroubleError(
+    return ForwardError(
         ForwardState.NOT_FOUND, f"{owner} {problem}. It has: {known or 'none'}. Set k8s_port or k8s_port_name."
     )
 
 
-def _tcp(ports: Sequence[Thing] | None) -> list[Thing]:
+def _tcp(ports: Sequence[Resource] | None) -> list[Resource]:
     return [each for each in ports or () if each.get("protocol", "TCP") == "TCP"]
 
 
-def behind_service(service: Thing, wanted: int | str | None) -> int | str:
+def behind_service(service: Resource, wanted: int | str | None) -> int | str:
     """The pod's port for one of the Service's. A number that is none of those is taken as the pod's own."""
     ports = _tcp(service["spec"].get("ports"))
     for each in ports:
@@ -85,7 +85,7 @@ def behind_service(service: Thing, wanted: int | str | None) -> int | str:
     raise _no_port(f"The Service {service['metadata']['name']}", wanted, ports, "port")
 
 
-def port_of(pod: Thing, wanted: int | str | None) -> int:
+def port_of(pod: Resource, wanted: int | str | None) -> int:
     if isinstance(wanted, int):
         return wanted
     ports = [each for container in pod["spec"]["containers"] for each in _tcp(container.get("ports"))]

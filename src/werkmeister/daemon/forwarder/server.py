@@ -17,7 +17,7 @@ from werkmeister.model.status import ForwardState
 
 
 def _route(forward: Forward) -> Forward:
-    """Without what can change under a running tunnel."""
+    """The forward without the fields that can change while its tunnel stays open."""
     cluster = replace(forward.cluster, env={})
     return replace(forward, name="", context=None, cluster=cluster, shared=False, timeout=0, needed=True)
 

@@ -9,10 +9,10 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 
-from werkmeister.daemon.forwarder import trouble
+from werkmeister.daemon.forwarder import errors
+from werkmeister.daemon.forwarder.errors import ForwardError
 from werkmeister.daemon.forwarder.finder import Found
-from werkmeister.daemon.forwarder.links import Door, Link
-from werkmeister.daemon.forwarder.trouble import TroubleError
+from werkmeister.daemon.forwarder.links import Link, Listener
 from werkmeister.drivers import probes
 from werkmeister.model.forwards import Forward
 from werkmeister.model.status import ForwardState
@@ -20,7 +20,7 @@ from werkmeister.model.status import ForwardState
 _START_WITHIN = 15
 # A far end that refuses is heard of only after a round trip to the cluster.
 _HANG_UP_WITHIN = 0.4
-_LAST_WORDS = re.compile(rb"an error occurred forwarding|lost connection to pod")
+_FATAL_MESSAGE = re.compile(rb"an error occurred forwarding|lost connection to pod")
 
 
 class Tunnel(asyncio.SubprocessProtocol):
@@ -28,10 +28,10 @@ class Tunnel(asyncio.SubprocessProtocol):
         self.forward, self.found = forward, found
         self._loop = asyncio.get_running_loop()
         self._process: asyncio.SubprocessTransport | None = None
-        self._door: Door | None = None
+        self._probe_listener: Listener | None = None
         self._listening = asyncio.Event()
         self._port = 0
-        self._said = b""
+        self._stderr = b""
         self._probes: set[Link] = set()
         self.links: set[Link] = set()
         self.abandoned: set[asyncio.Future[None]] = set()
@@ -41,9 +41,9 @@ class Tunnel(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         assert isinstance(data, bytes)
         if fd == 2:
-            self._said = (self._said + data)[-2000:]
-            # It says so a moment before it stops accepting, and a connection made in that moment would be lost.
-            if _LAST_WORDS.search(self._said):
+            self._stderr = (self._stderr + data)[-2000:]
+            # kubectl prints this a moment before it stops accepting, and a connection made then would be lost.
+            if _FATAL_MESSAGE.search(self._stderr):
                 self._end()
         elif not self._port and (match := re.search(rb"Forwarding from 127\.0\.0\.1:(\d+) ", data)):
             self._port = int(match[1])
@@ -59,21 +59,21 @@ class Tunnel(asyncio.SubprocessProtocol):
 
     @property
     def is_refused(self) -> bool:
-        return b"connection refused" in self._said.lower()
+        return b"connection refused" in self._stderr.lower()
 
-    def _why_not(self) -> TroubleError:
-        lines = self._said.decode(errors="replace").strip().splitlines()
+    def _start_error(self) -> ForwardError:
+        lines = self._stderr.decode(errors="replace").strip().splitlines()
         said, context = (
             lines[-1] if lines else f"kubectl has not connected in {_START_WITHIN} s",
             self.forward.cluster.context,
         )
         if re.search("Unauthorized|must be logged in|getting credentials|provide credentials", said):
-            return trouble.login_expired(context, said)
+            return errors.login_expired(context, said)
         if re.search("(?i)forbidden", said):
-            return trouble.denied(said)
+            return errors.denied(said)
         if re.search("(?i)not ?found|not running", said):
-            return TroubleError(ForwardState.NO_POD, f"The pod {self.found.pod} is gone.")
-        return trouble.unreachable(context, said)
+            return ForwardError(ForwardState.NO_POD, f"The pod {self.found.pod} is gone.")
+        return errors.unreachable(context, said)
 
     async def open(self, kubectl: Sequence[str], cache: str) -> None:
         cluster = self.forward.cluster
@@ -90,15 +90,15 @@ class Tunnel(asyncio.SubprocessProtocol):
                 lambda: self, *argv, stdin=asyncio.subprocess.DEVNULL, env=env
             )
         except OSError as error:
-            raise TroubleError(
+            raise ForwardError(
                 ForwardState.UNKNOWN, f"Could not run kubectl: {error.strerror}. Bring a feature up."
             ) from error
         with suppress(TimeoutError):
             await asyncio.wait_for(self._listening.wait(), _START_WITHIN)
         if not self._port:
-            raise self._why_not()
-        # Probes come in by a door of their own, so that they too can never reset kubectl.
-        self._door = Door("127.0.0.1", 0, self._carry_probe)
+            raise self._start_error()
+        # Probes also go through a Link, on a port of their own, so that they can never reset kubectl.
+        self._probe_listener = Listener("127.0.0.1", 0, self._carry_probe)
 
     def _link(self, client: socket.socket, among: set[Link]) -> bool:
         try:
@@ -128,7 +128,7 @@ class Tunnel(asyncio.SubprocessProtocol):
             client.close()
 
     def carry(self, client: socket.socket) -> bool:
-        """False if it cannot, and the client is still the caller's."""
+        """Link a client to kubectl. After False, the caller must still close the client."""
         return not self.ended.done() and self._link(client, self.links)
 
     def is_busy(self, since: float) -> bool:
@@ -136,13 +136,13 @@ class Tunnel(asyncio.SubprocessProtocol):
         return any(link.heard >= since or link.is_held_up for link in self.links)
 
     async def probe(self, wrapping: probes.Wrapping) -> probes.Verdict:
-        if self._door is None:
+        if self._probe_listener is None:
             return probes.Verdict(False, "kubectl has ended", fault=probes.Fault.NONSENSE)
         return await asyncio.to_thread(
             probes.probe,
             self.forward.probe,
             "127.0.0.1",
-            self._door.port,
+            self._probe_listener.port,
             path=self.forward.path,
             host=f"localhost:{self.forward.port}",
             wrapping=wrapping,
@@ -152,8 +152,8 @@ class Tunnel(asyncio.SubprocessProtocol):
     def close(self) -> None:
         """Links end by themselves, once their clients have been handed what had arrived."""
         self._end()
-        if self._door:
-            self._door.close()
-            self._door = None
+        if self._probe_listener:
+            self._probe_listener.close()
+            self._probe_listener = None
         if self._process:
             self._process.close()

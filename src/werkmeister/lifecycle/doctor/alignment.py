@@ -1,4 +1,4 @@
-"""Checks that the ledger, the disk, Docker, supervisor and Caddy all tell the same story."""
+"""Checks that the ledger, the disk, Docker, supervisor and Caddy agree with one another."""
 
 from __future__ import annotations
 
@@ -110,7 +110,7 @@ def disk(run: Run, settings: Settings) -> Iterator[Found]:
         yield found(Check.DISK, Severity.WARNING, message, "Run `werkmeister clean`, which deletes its data too.")
 
 
-def _services(run: Run, applied: _Applied, runtime: RuntimeKind, check: Check, keeper: str) -> Iterator[Found]:
+def _services(run: Run, applied: _Applied, runtime: RuntimeKind, check: Check, manager: str) -> Iterator[Found]:
     live, feature = LiveStack(run, applied.stack), applied.feature
     for unit in (unit for unit in applied.stack.services if unit.runtime == runtime):
         state = live.runtime(unit).presence(unit).state
@@ -120,11 +120,11 @@ def _services(run: Run, applied: _Applied, runtime: RuntimeKind, check: Check, k
             and state != PresenceState.RUNNING
             and live.health(unit).state != HealthState.HEALTHY
         ):
-            message = f"{feature.name} is up, but {keeper} has its service {unit.name} as {state}."
+            message = f"{feature.name} is up, but {manager} has its service {unit.name} as {state}."
             yield found(check, Severity.ERROR, message, _advice("up", feature))
         elif applied.wanted != Wanted.RUNNING and state == PresenceState.RUNNING:
             word, verb = ("paused", "pause") if applied.wanted == Wanted.PAUSED else ("down", "down")
-            message = f"{feature.name} is {word}, but {keeper} still runs its service {unit.name}."
+            message = f"{feature.name} is {word}, but {manager} still runs its service {unit.name}."
             yield found(check, Severity.WARNING, message, _advice(verb, feature))
 
 

@@ -37,7 +37,7 @@ def _pinned(env: Environment, declared: Declarations, forward: Forward, *, settl
 
 
 def _share(run: Run, declared: Declarations, slug: str, forward: Forward) -> bool:
-    """Make all holders of a port agree on it. False if this feature has to do without."""
+    """Make all features that hold a port agree on its target. False if this feature cannot have the forward."""
     for other, held in declared.holders.items():
         for index, theirs in enumerate(held):
             if other == slug or theirs.port != forward.port:
@@ -102,7 +102,7 @@ def _failure(declared: Declarations, forward: Forward, verdict: Mapping[str, Any
 
 
 def hold(run: Run, slug: str, asked: Sequence[Forward]) -> None:
-    """Have the feature hold just these, and wait for those that it needs."""
+    """Make these the feature's only forwards, and wait until those that it needs are healthy."""
     if not asked:
         release(run, slug)
         return

@@ -5,7 +5,7 @@ from __future__ import annotations
 from werkmeister.model.status import ForwardState
 
 
-class TroubleError(Exception):
+class ForwardError(Exception):
     def __init__(self, state: ForwardState, reason: str) -> None:
         super().__init__(reason)
         self.state, self.reason = state, reason
@@ -16,21 +16,21 @@ def sentence(text: str) -> str:
     return " ".join(text.split())[:300].rstrip(".") + "."
 
 
-def login_expired(context: str | None, detail: str) -> TroubleError:
-    return TroubleError(
+def login_expired(context: str | None, detail: str) -> ForwardError:
+    return ForwardError(
         ForwardState.LOGIN_EXPIRED,
         f'The login of the context "{context}" is not valid: {sentence(detail)} Log in again, until '
         f"`kubectl --context {context} get pods` works. The forward then returns by itself.",
     )
 
 
-def denied(detail: str) -> TroubleError:
+def denied(detail: str) -> ForwardError:
     rights = "get on services and deployments, get, list and watch on pods, and create on pods/portforward"
-    return TroubleError(ForwardState.DENIED, f"The cluster says: {sentence(detail)} Ask its admin for {rights}.")
+    return ForwardError(ForwardState.DENIED, f"The cluster says: {sentence(detail)} Ask its admin for {rights}.")
 
 
-def unreachable(context: str | None, detail: str) -> TroubleError:
-    return TroubleError(
+def unreachable(context: str | None, detail: str) -> ForwardError:
+    return ForwardError(
         ForwardState.UNREACHABLE,
         f'The cluster of "{context}" does not answer: {sentence(detail)} Check the network and the VPN.',
     )
