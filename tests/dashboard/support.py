@@ -15,7 +15,7 @@ from werkmeister.base.home import Home
 
 PATIENCE = 120
 SECRET = "s3cr3t-value"
-WAITING = "wait for another run, which holds the feature lock"
+WAITING = "Waiting for another run, which holds the feature lock"
 _ids = itertools.count()
 
 

@@ -227,7 +227,7 @@ def test_a_flood_of_output_reaches_the_page_as_its_last_line_and_not_as_steps(tm
 
     jobs, ended = asyncio.run(scenario())
     assert len(jobs) < 500
-    assert (ended.steps, ended.output, ended.error) == (["run install"], None, None)
+    assert (ended.steps, ended.output, ended.error) == (["Running install"], None, None)
 
 
 def test_secrets_stay_masked_when_their_file_is_broken_or_they_are_replaced(tmp_path):

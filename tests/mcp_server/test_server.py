@@ -107,7 +107,7 @@ async def test_a_real_client_creates_a_workspace_uses_it_and_removes_it(machine)
         call = Tools(client)
         made = await call("create_workspace", feature="feat/Search", task="Search", starting_prompt=PROMPT)
         counts, messages = zip(*call.progress, strict=True)
-        assert "make a worktree of app" in messages
+        assert "Making a worktree of app" in messages
         assert list(counts) == sorted(set(counts))
         url = urlsplit(made["services"][0]["url"])
         request = urllib.request.Request(f"http://127.0.0.1:{url.port}/", headers={"Host": url.netloc})
@@ -146,7 +146,7 @@ async def test_a_long_call_keeps_reporting_and_cancelling_it_ends_its_work(machi
         with locks.held(Home(machine.home), "feature", "x"):
             async with anyio.create_task_group() as calls:
                 calls.start_soon(partial(call.error, "create_workspace", feature="x", start=False))
-                for words in ("wait for another run", "still at work"):
+                for words in ("Waiting for another run", "Still at work"):
                     await until(lambda words=words: any(words in text for _count, text in call.progress))
                 (worker,) = set(psutil.Process().children()) - before
                 started = [worker, *worker.children(recursive=True)]

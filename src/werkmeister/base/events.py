@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from enum import StrEnum
 
+_DOUBLING = ("begin", "commit", "cut", "drop", "forget", "get", "let", "plan", "put", "run", "set", "skip", "stop")
+
 
 class Kind(StrEnum):
     STEP = "progress"
@@ -22,3 +24,13 @@ Listener = Callable[[Kind, str], None]
 
 def ignore(_kind: Kind, _text: str) -> None:
     """The listener of a run that nobody follows."""
+
+
+def ongoing(order: str) -> str:
+    """Steps are worded as orders, for `--check`. This turns "start api" into "Starting api"."""
+    verb, space, rest = order.partition(" ")
+    if verb in _DOUBLING:
+        verb += verb[-1]
+    elif not verb.endswith("ee"):
+        verb = verb.removesuffix("e")
+    return f"{verb.capitalize()}ing{space}{rest}"

@@ -9,23 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from werkmeister.base.events import ongoing
+
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.live import Live
 
 SPINNER_DELAY = 0.6
 """Seconds. A run that is over sooner shows no spinner, and so does not pay for importing rich."""
-_DOUBLING = ("begin", "commit", "cut", "drop", "forget", "get", "let", "plan", "put", "run", "set", "skip", "stop")
-
-
-def ongoing(order: str) -> str:
-    """Steps are worded as orders, for `--check`. This turns "start api" into "Starting api"."""
-    verb, space, rest = order.partition(" ")
-    if verb in _DOUBLING:
-        verb += verb[-1]
-    elif not verb.endswith("ee"):
-        verb = verb.removesuffix("e")
-    return f"{verb.capitalize()}ing{space}{rest}"
 
 
 def _duration(seconds: float) -> str:

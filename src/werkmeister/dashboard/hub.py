@@ -16,7 +16,7 @@ from typing import Any
 
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError, attempting
-from werkmeister.base.events import Kind
+from werkmeister.base.events import Kind, ongoing
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.dashboard import access, actions, readings
@@ -173,7 +173,7 @@ class Hub:
 
     def _note(self, job: Job, kind: Kind, text: str) -> None:
         if kind is Kind.STEP:
-            job.steps, job.output = [*job.steps, text][-_SHOWN_STEPS:], None
+            job.steps, job.output = [*job.steps, ongoing(text)][-_SHOWN_STEPS:], None
             self._report(job)
         elif kind is Kind.WARNING:
             job.warnings.append(text)

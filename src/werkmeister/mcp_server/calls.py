@@ -14,7 +14,7 @@ from pydantic import Field
 
 from werkmeister.base import settings
 from werkmeister.base.errors import InputError
-from werkmeister.base.events import Kind
+from werkmeister.base.events import Kind, ongoing
 from werkmeister.base.runs import Run
 from werkmeister.lifecycle import worker
 from werkmeister.lifecycle.operations import Operation
@@ -58,7 +58,7 @@ class Call:
 
     def _note(self, kind: Kind, text: str) -> None:
         if kind is Kind.STEP:
-            self.steps.append(text)
+            self.steps.append(ongoing(text))
 
     def feature(self, name: str | None) -> Feature:
         if name is None and self.here is None:

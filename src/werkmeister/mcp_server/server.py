@@ -68,7 +68,7 @@ class _Progress:
         began = spoke = time.monotonic()
         while self.call.steps or not self.has_ended.is_set():
             if time.monotonic() - spoke >= HEARTBEAT:
-                self.call.steps.append(f"still at work, after {time.monotonic() - began:.0f} s")
+                self.call.steps.append(f"Still at work, after {time.monotonic() - began:.0f} s")
             while self.call.steps:
                 await self.context.report_progress(next(self.count), message=self.call.steps.popleft())
                 spoke = time.monotonic()

@@ -1,11 +1,10 @@
 // A feature's logs, as they are written. Lines are appended, and not drawn again with the rest of the page.
 import { h } from "./dom.js";
 import { changed, connection, on, store } from "./store.js";
-import { nothing, notice, skeleton } from "./widgets.js";
+import { nothing, notice, skeleton, withoutEscapes } from "./widgets.js";
 
 const MOST_LINES = 2000;
 const LONGEST_LINE = 4000;
-const ESCAPES = /\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))/g;
 
 const choice = { feature: null, service: "", search: "" };
 let stream = { id: "", wanted: "" };
@@ -19,7 +18,7 @@ function applySearch(lines) {
 }
 
 function lineOf({ service, text }) {
-  const plain = text.replace(ESCAPES, "");
+  const plain = withoutEscapes(text);
   const source = h("span.source", { "data-hue": stream.services.indexOf(service) % 5, title: service }, service);
   return h(
     "div",

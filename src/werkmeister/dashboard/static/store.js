@@ -84,7 +84,7 @@ export function toast(kind, title, text = "") {
 
 /** Have an action done. The page counts as busy with it from now, even before the server knows. */
 export async function perform(action, params) {
-  const entry = { action, subject: params.feature ?? null, steps: ["waiting for the dashboard"], warnings: [] };
+  const entry = { action, subject: params.feature ?? null, steps: ["Waiting for the dashboard"], warnings: [] };
   store.asked.add(entry);
   changed();
   try {

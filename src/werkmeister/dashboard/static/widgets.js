@@ -144,6 +144,13 @@ function failure(action, subject) {
   return `Could not ${VERBS[action][1]} ${subject ?? ""}`.trim();
 }
 
+const ESCAPES = /\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))/g;
+
+/** A program's line without its colours and other terminal codes. */
+export function withoutEscapes(text) {
+  return text.replace(ESCAPES, "");
+}
+
 export function progress(job, shown = 4) {
   const steps = job.steps.slice(-shown);
   const words = h(
@@ -155,7 +162,7 @@ export function progress(job, shown = 4) {
       null,
       steps.map((step) => h("li", null, step)),
     ),
-    job.output && h("p.output", null, job.output),
+    job.output && h("p.output", null, withoutEscapes(job.output)),
   );
   return h("div.notice.wait", { role: "status", "data-key": "progress" }, words);
 }
