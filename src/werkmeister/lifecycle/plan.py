@@ -19,12 +19,12 @@ from werkmeister.model.registry import Service
 from werkmeister.model.stack import Stack
 from werkmeister.parts import port_slot
 from werkmeister.parts.routes import proxy_port
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.stack import networking
-from werkmeister.planning import needed_forwards, planner
+from werkmeister.planning import needed_forwards, planner, selection
 from werkmeister.planning.caches import cache_mounts
 from werkmeister.planning.compose import isolation, networks
 from werkmeister.planning.compose.mounts import Worktree
-from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import features, intent_file, slot_ledger, stack_records
 
 
@@ -72,7 +72,7 @@ class Plan:
     @property
     def _in_containers(self) -> list[Service]:
         services = self.sandbox.selection.everything.values()
-        return [service for service in services if planner.runtime_of(service, self.sandbox.intent) == "container"]
+        return [service for service in services if selection.runtime_of(service, self.sandbox.intent) == "container"]
 
     @cached_property
     def _engine(self) -> Engine | UnavailableError:

@@ -13,18 +13,18 @@ from werkmeister.base.settings import Settings
 from werkmeister.model import intent as intents
 from werkmeister.model.compose import Reading
 from werkmeister.model.intent import Intent
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.workspace import pulls
 from werkmeister.planning import selection
 from werkmeister.planning.caches import detection
-from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import features
 from werkmeister.sources import checkouts, demo, fragments, merging
 from werkmeister.sources.checkouts import Checkout
 from werkmeister.sources.compose import importing
-from werkmeister.sources.fragments import Fragment, Sources
+from werkmeister.sources.fragments import Fragment, RegistryFiles
 
 
-def _default_repos(run: Run, settings: Settings, sources: Sources) -> list[str]:
+def _default_repos(run: Run, settings: Settings, sources: RegistryFiles) -> list[str]:
     for error in sources.broken.values():
         raise error
     registry = merging.merge(run, settings, sources)
@@ -39,7 +39,7 @@ def _default_repos(run: Run, settings: Settings, sources: Sources) -> list[str]:
 
 
 def _own_fragments(
-    run: Run, settings: Settings, sources: Sources, repos: Mapping[str, Checkout], readings: dict[str, Reading]
+    run: Run, settings: Settings, sources: RegistryFiles, repos: Mapping[str, Checkout], readings: dict[str, Reading]
 ) -> list[Fragment]:
     """A repo that has no fragment, and that the home's registry does not run either, speaks through its other files."""
     own = []

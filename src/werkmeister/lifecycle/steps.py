@@ -29,7 +29,7 @@ Step = Callable[[Run, Plan], Values]
 
 def write_registry(run: Run, plan: Plan) -> Values:
     with run.lock("registry"):
-        registry_file.write(run, plan.settings, plan.sandbox.sources)
+        registry_file.write(run, plan.settings, plan.sandbox.registry_files)
     return {}
 
 

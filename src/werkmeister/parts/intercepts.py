@@ -14,9 +14,9 @@ from werkmeister.base.tables import columns
 from werkmeister.drivers import kubeconfig, telepresence
 from werkmeister.model.feature import Feature
 from werkmeister.model.forwards import Cluster, Declarations
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.planning import needed_forwards
-from werkmeister.planning.sandbox import Sandbox
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,12 @@ from werkmeister.planning import selection
 from werkmeister.sources import fragments, merging
 from werkmeister.sources.checkouts import Checkout
 from werkmeister.sources.compose import importing
-from werkmeister.sources.fragments import Fragment, Sources
+from werkmeister.sources.fragments import Fragment, RegistryFiles
 
 _HEADER = fragments.GENERATED + " Put your own changes in services.local.yaml.\n# Made from {}, sealed by {}\n"
 
 
-def write(run: Run, settings: Settings, sources: Sources) -> None:
+def write(run: Run, settings: Settings, sources: RegistryFiles) -> None:
     """Bring services.yaml up to date, unless it is hand-written."""
     path = fragments.registry_file(run)
     current = files.read_text(path)

@@ -11,9 +11,9 @@ from werkmeister.base.errors import InputError, RefusedError
 from werkmeister.drivers import probes
 from werkmeister.model.forwards import Forward
 from werkmeister.model.registry import Service
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.planning import addresses, placeholders
 from werkmeister.planning.addresses import SHORTHANDS
-from werkmeister.planning.sandbox import Sandbox
 
 
 def is_store(entry: Service) -> bool:

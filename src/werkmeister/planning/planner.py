@@ -25,7 +25,7 @@ from werkmeister.planning.addresses import Address, Peer
 from werkmeister.planning.compose import isolation
 from werkmeister.planning.compose.mounts import Worktree
 from werkmeister.planning.container_specs import Place, Spec
-from werkmeister.planning.selection import Selection
+from werkmeister.planning.selection import Selection, runtime_of
 from werkmeister.records import stack_records
 
 
@@ -45,20 +45,6 @@ class Inputs:
     kept_offsets: Mapping[str, int] = field(default_factory=dict)
     on_ipv6: Collection[str] = ()
     subnets: Mapping[str, str] | None = None
-
-
-def runtime_of(service: Service, intent: Intent) -> str:
-    """The feature's runtime applies to what can follow it. A store keeps its own, since its data lives there."""
-    # The install step for editors stays on the host, wherever its service runs.
-    wanted = None if service.type == "setup" and service.install == "host" else intent.runtime
-    if service.type == "datastore" and (service.runtime or service.image or service.dockerfile):
-        wanted = None
-    if wanted == "process" and not (service.command or service.is_tool):
-        wanted = None
-    runtime = wanted or service.runtime or "container"
-    if runtime == "process" and not (service.command or service.is_tool):
-        raise InputError(f"{service.origin.where('runtime')} is process, which needs a command. Give it one.")
-    return runtime
 
 
 def _may_call_others(service: Service) -> bool:

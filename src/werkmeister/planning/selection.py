@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from werkmeister.base import names
 from werkmeister.base.errors import InputError, suggest
+from werkmeister.model.intent import Intent
 from werkmeister.model.registry import Registry, Service
 
 _INHERITED = ("runtime", "user", "node_modules_volume")
@@ -108,3 +109,17 @@ def _check(selection: Selection) -> None:
         cycle = error.args[1][::-1]
         where_ = selection.everything[cycle[0]].origin.where("depends_on")
         raise InputError(f"{where_} makes a cycle: {' -> '.join(cycle)}. Remove one of these dependencies.") from error
+
+
+def runtime_of(service: Service, intent: Intent) -> str:
+    """The feature's runtime applies to what can follow it. A store keeps its own, since its data lives there."""
+    # The install step for editors stays on the host, wherever its service runs.
+    wanted = None if service.type == "setup" and service.install == "host" else intent.runtime
+    if service.type == "datastore" and (service.runtime or service.image or service.dockerfile):
+        wanted = None
+    if wanted == "process" and not (service.command or service.is_tool):
+        wanted = None
+    runtime = wanted or service.runtime or "container"
+    if runtime == "process" and not (service.command or service.is_tool):
+        raise InputError(f"{service.origin.where('runtime')} is process, which needs a command. Give it one.")
+    return runtime

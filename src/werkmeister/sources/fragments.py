@@ -25,7 +25,7 @@ class Fragment:
 
 
 @dataclass(frozen=True)
-class Sources:
+class RegistryFiles:
     hand_written: Document | None
     fragments: dict[str, Fragment]
     local: Document
@@ -62,13 +62,13 @@ def overrides(run: Run) -> Document:
     return loading.load(run, loading.find(run.home.path / "services.local.yaml"), registry_schema.LOCAL)
 
 
-def gather(run: Run, settings: Settings) -> Sources:
+def gather(run: Run, settings: Settings) -> RegistryFiles:
     local = overrides(run)
     written = loading.read(registry_file(run)) or b""
     # An empty file, or one cut short inside our first line, is ours to write again.
     if not GENERATED.encode().startswith(written[: len(GENERATED)]):
-        return Sources(loading.load(run, registry_file(run), registry_schema.FRAGMENT), {}, local)
-    sources = Sources(None, {}, local)
+        return RegistryFiles(loading.load(run, registry_file(run), registry_schema.FRAGMENT), {}, local)
+    sources = RegistryFiles(None, {}, local)
     disabled = local.data.get("disabled_fragments") or ()
     for checkout in _checkouts(settings.repos_root):
         try:

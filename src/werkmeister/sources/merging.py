@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,23 +14,13 @@ from werkmeister.base.documents.formats import HOME_PLACEHOLDER
 from werkmeister.base.errors import InputError, suggest
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
+from werkmeister.model.overriding import merged
 from werkmeister.model.registry import Origin, Registry, Service
 from werkmeister.model.registry_schema import SECTIONS
-from werkmeister.sources.fragments import Fragment, Sources
+from werkmeister.sources.fragments import Fragment, RegistryFiles
 
 Entry = dict[str, Any]
 _WITH_SOURCE = ("services", "setup_services")
-
-
-def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> Entry:
-    """Maps merge, lists replace, and null takes a value back."""
-    result = dict(under)
-    for key, value in over.items():
-        if value is None:
-            result.pop(key, None)
-        else:
-            result[key] = merged(result.get(key, {}), value) if isinstance(value, dict) else value
-    return result
 
 
 @dataclass
@@ -124,7 +114,7 @@ def unknown_archetype(service: Service, registry: Registry) -> list[str]:
     return [f'{where} names "{service.archetype}", which is not an archetype. {suggest(service.archetype, known)}']
 
 
-def merge(run: Run, settings: Settings, sources: Sources, own: Sequence[Fragment] = ()) -> Registry:
+def merge(run: Run, settings: Settings, sources: RegistryFiles, own: Sequence[Fragment] = ()) -> Registry:
     """The home's registry, with a feature's `own` fragments in place of their repos' shared ones."""
     for clash in clashes(own):
         raise InputError(clash)

@@ -20,9 +20,9 @@ from werkmeister.model.places import SANDBOX_CONTEXT
 from werkmeister.model.stack import Stack
 from werkmeister.parts.agent import agent_settings, pages, sessions, standards_file, testing
 from werkmeister.parts.notes import ledger, reading
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.planning import needed_forwards
 from werkmeister.planning.addresses import SHORTHANDS
-from werkmeister.planning.sandbox import Sandbox
 from werkmeister.sources.checkouts import Checkout
 
 _SKILLS = {f".claude/skills/{name}/SKILL.md": f"skills/{name}" for name in ("sb-research", "sb-implement", "sb-pr")}

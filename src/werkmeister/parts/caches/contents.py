@@ -13,13 +13,13 @@ from werkmeister.base.runs import Run
 from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.containers import labels
 from werkmeister.drivers.containers.docker import Docker
-from werkmeister.records.cache_stores import ROLE, Store
+from werkmeister.model.cache import ROLE, CacheLocation
 
 _ANY_IMAGE = "busybox:stable"
 _TIMEOUT = 3600
 
 
-def exists(env: Environment, store: Store) -> bool:
+def exists(env: Environment, store: CacheLocation) -> bool:
     if store.kind == "volume":
         return daemon.connect(env).get(f"/volumes/{store.location}") is not None
     return os.path.isdir(store.location)
@@ -37,7 +37,7 @@ def _image(docker: Docker, wanted: Sequence[str], *, pull: bool) -> str:
 
 def in_container(
     run: Run,
-    store: Store,
+    store: CacheLocation,
     action: str,
     script: Sequence[str],
     *,
@@ -71,7 +71,7 @@ def in_container(
             sdk.remove_container(container, v=True, force=True)
 
 
-def shell(run: Run, store: Store, action: str, script: Sequence[str], *, read_only: bool = False) -> str:
+def shell(run: Run, store: CacheLocation, action: str, script: Sequence[str], *, read_only: bool = False) -> str:
     """`script` is the text, then its $0 and its arguments. It starts in the store, and may use only POSIX tools."""
     if store.kind == "volume":
         return in_container(run, store, action, script, read_only=read_only)
@@ -80,7 +80,7 @@ def shell(run: Run, store: Store, action: str, script: Sequence[str], *, read_on
     )
 
 
-def own_command(run: Run, store: Store, action: str, command: str) -> None:
+def own_command(run: Run, store: CacheLocation, action: str, command: str) -> None:
     cache = store.cache
     is_contained = store.kind == "volume" or (store.kind == "host" and bool(cache.image))
     place = cache.path if is_contained else store.location

@@ -12,12 +12,12 @@ from werkmeister.base.runs import Run
 from werkmeister.drivers import git
 from werkmeister.drivers.containers import docker
 from werkmeister.drivers.git import Git
+from werkmeister.model.cache import CacheLocation
 from werkmeister.model.registry import Registry
 from werkmeister.parts.caches import report
-from werkmeister.records.cache_stores import Store
 
 
-def _danger(run: Run, registry: Registry, store: Store) -> str | None:
+def _danger(run: Run, registry: Registry, store: CacheLocation) -> str | None:
     """Why a host cache's folder cannot be a cache alone."""
     folder, settings = Path(os.path.realpath(store.location)), home_settings.load(run)
     if len(folder.parts) < 3 or len(Path(store.location).parts) < 3:
@@ -48,7 +48,7 @@ def _danger(run: Run, registry: Registry, store: Store) -> str | None:
     return None
 
 
-def is_safe(run: Run, registry: Registry, store: Store, *, named: bool) -> bool:
+def is_safe(run: Run, registry: Registry, store: CacheLocation, *, named: bool) -> bool:
     is_elsewhere = store.kind == "host" or (store.kind == "folder" and os.path.islink(store.location))
     if not is_elsewhere or not (danger := _danger(run, registry, store)):
         return True
@@ -64,7 +64,7 @@ def is_safe(run: Run, registry: Registry, store: Store, *, named: bool) -> bool:
     return False
 
 
-def refuse_in_use(run: Run, found: list[Store]) -> None:
+def refuse_in_use(run: Run, found: list[CacheLocation]) -> None:
     used_by = report.users(run, found)
     for store in found:
         holders = used_by[store.key]

@@ -9,19 +9,19 @@ from pathlib import Path
 from werkmeister.base import files
 from werkmeister.base.errors import InputError, attempting
 from werkmeister.base.runs import Run
+from werkmeister.model.cache import CacheLocation
 from werkmeister.model.stack import Stack
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.planning.caches import cache_mounts
-from werkmeister.planning.sandbox import Sandbox
-from werkmeister.records import cache_stores, features
-from werkmeister.records.cache_stores import Store
+from werkmeister.records import cache_records, features
 
 _STAND_IN = "roles/caches/templates/manager.sh"
 
 
-def _record(run: Run, store: Store, slug: str) -> None:
+def _record(run: Run, store: CacheLocation, slug: str) -> None:
     """Each feature's word is kept apart, or two branches that declare a cache differently would never settle."""
-    path = cache_stores.record_path(run.home, store)
+    path = cache_records.record_path(run.home, store)
     kept, declared = files.read_state_or_empty(path), files.digest(store.to_state())
     if kept.get("features", {}).get(slug) != declared:
         alive = features.traces(run.home)
@@ -30,7 +30,7 @@ def _record(run: Run, store: Store, slug: str) -> None:
         run.write_state(path, {"store": store.to_state(), "since": since, "features": {**others, slug: declared}})
 
 
-def link_settings(run: Run, store: Store) -> None:
+def link_settings(run: Run, store: CacheLocation) -> None:
     """Some tools keep their cache beside their settings, which a process must not lose when the cache is moved."""
     for link in store.cache.links if store.kind == "folder" else ():
         source, _colon, folder = link.partition(":")
@@ -39,7 +39,7 @@ def link_settings(run: Run, store: Store) -> None:
             run.link(Path(store.location, folder, target.name), target)
 
 
-def _folder(run: Run, store: Store) -> None:
+def _folder(run: Run, store: CacheLocation) -> None:
     if os.path.lexists(store.location) and not os.path.isdir(store.location):
         raise InputError(
             f"{store.location} should hold the {store.cache.name} cache, but is not a folder. Move it away."
@@ -50,7 +50,7 @@ def _folder(run: Run, store: Store) -> None:
     link_settings(run, store)
 
 
-def apply(run: Run, sandbox: Sandbox, stack: Stack, *, start: bool) -> list[Store]:
+def apply(run: Run, sandbox: Sandbox, stack: Stack, *, start: bool) -> list[CacheLocation]:
     used = list({use.store.key: use.store for use in cache_mounts.uses(run.env, run.home, sandbox, stack)}.values())
     needed = dict.fromkeys(name for unit in stack.units.values() for name in cache_mounts.managers_of(unit))
     if not (used or needed):

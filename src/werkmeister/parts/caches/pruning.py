@@ -11,9 +11,9 @@ from werkmeister.base.documents import formats
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Change, Run
 from werkmeister.base.tables import amount, columns
+from werkmeister.model.cache import CacheLocation
 from werkmeister.parts.caches import contents, guards, provision, report, sizes
-from werkmeister.records import cache_stores
-from werkmeister.records.cache_stores import Store
+from werkmeister.records import cache_records
 
 # Go's modules are read-only, folders included. A link is deleted, and never followed.
 _DELETE = 'rm -rf "$e" 2>/dev/null || { chmod -R u+w "$e"; rm -rf "$e"; } || exit'
@@ -25,7 +25,7 @@ find . -path . -o "$@" -o -type f ! -newer "$limit" {action}"""
 _IF_ALL_OLD = 'for e; do [ -n "$(find "$e" -newer "$limit" | head -n 1)" ] || [ -L "$e" ] || {{ {action}; }}; done'
 
 
-def _aged(store: Store, *, delete: bool) -> list[str]:
+def _aged(store: CacheLocation, *, delete: bool) -> list[str]:
     """A script that deletes, or else lists, what is older than max_age."""
     cache = store.cache
     moment = time.gmtime(max(0, time.time() - formats.seconds(cache.max_age or "")))
@@ -39,7 +39,7 @@ def _aged(store: Store, *, delete: bool) -> list[str]:
     return [script if delete else f"{script} | head -n 1", time.strftime("%Y%m%d%H%M.%S", moment), *arguments]
 
 
-def _delete(run: Run, store: Store, *, reset: bool) -> str | None:
+def _delete(run: Run, store: CacheLocation, *, reset: bool) -> str | None:
     """What was or would be done, if anything."""
     cache, action = store.cache, f"{'reset' if reset else 'prune'} {store.title}"
     if (
@@ -57,17 +57,17 @@ def _delete(run: Run, store: Store, *, reset: bool) -> str | None:
     return action
 
 
-def _note_emptied(run: Run, store: Store, *, reset: bool) -> None:
+def _note_emptied(run: Run, store: CacheLocation, *, reset: bool) -> None:
     files.write_text(
-        cache_stores.emptied_path(run.home, store.cache.name), files.state_text({"at": time.time()}), 0o600
+        cache_records.emptied_path(run.home, store.cache.name), files.state_text({"at": time.time()}), 0o600
     )
-    path = cache_stores.record_path(run.home, store)
+    path = cache_records.record_path(run.home, store)
     if reset and (kept := files.read_state_or_empty(path)):
         files.write_text(path, files.state_text({**kept, "since": int(time.time())}), 0o600)
     provision.link_settings(run, store)
 
 
-def _prune(run: Run, store: Store, *, reset: bool) -> dict[str, Any]:
+def _prune(run: Run, store: CacheLocation, *, reset: bool) -> dict[str, Any]:
     cache = store.cache
     row = {"name": cache.name, "kind": store.kind, "location": store.location, "freed": 0}
     if not (reset or cache.max_age or cache.prune):
@@ -92,7 +92,7 @@ def _prune(run: Run, store: Store, *, reset: bool) -> dict[str, Any]:
     return {**row, "outcome": outcome}
 
 
-def _measured(run: Run, store: Store) -> sizes.Size:
+def _measured(run: Run, store: CacheLocation) -> sizes.Size:
     try:
         return sizes.measure(run, store)
     except UnavailableError:

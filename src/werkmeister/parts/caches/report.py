@@ -11,13 +11,13 @@ from werkmeister.base import settings as home_settings
 from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import InputError, WerkmeisterError, suggest
 from werkmeister.base.runs import Run
+from werkmeister.model.cache import CacheLocation, folder_for
 from werkmeister.model.facts import Wanted
 from werkmeister.model.registry import Registry
 from werkmeister.model.status import CacheStatus
 from werkmeister.parts.caches import contents, sizes, table
 from werkmeister.planning.caches import catalog
-from werkmeister.records import cache_stores, features, stack_records
-from werkmeister.records.cache_stores import Store
+from werkmeister.records import cache_records, features, stack_records
 from werkmeister.sources import fragments, merging
 
 
@@ -26,14 +26,14 @@ def registry_of(run: Run) -> Registry:
     return merging.merge(run, settings, fragments.gather(run, settings))
 
 
-def declared(run: Run, registry: Registry, name: str | None) -> list[Store]:
+def declared(run: Run, registry: Registry, name: str | None) -> list[CacheLocation]:
     """The stores of one cache or of all, under the registry's present rules where it has any for them."""
     caches, written = catalog.of(registry), registry.sections["caches"]
     found = [
         replace(store, cache=caches[store.cache.name]) if store.cache.name in written else store
-        for store in cache_stores.recorded(run.home)
+        for store in cache_records.recorded(run.home)
     ]
-    unused = (cache_stores.folder_for(run.env, run.home, cache) for cache in caches.values() if cache.host)
+    unused = (folder_for(run.env, run.home, cache) for cache in caches.values() if cache.host)
     found += [store for store in unused if store.key not in {each.key for each in found}]
     known = {*caches, *(store.cache.name for store in found)}
     if name is not None and name not in known:
@@ -41,7 +41,7 @@ def declared(run: Run, registry: Registry, name: str | None) -> list[Store]:
     return [store for store in found if name in (None, store.cache.name)]
 
 
-def users(run: Run, found: Sequence[Store]) -> dict[str, list[str]]:
+def users(run: Run, found: Sequence[CacheLocation]) -> dict[str, list[str]]:
     """The features that are up with each store, by its key."""
     slugs = sorted(features.traces(run.home)) if found else []
     stacks = [
@@ -52,7 +52,7 @@ def users(run: Run, found: Sequence[Store]) -> dict[str, list[str]]:
     return {store.key: [each.name for each in stacks if each and sizes.is_used_by(store, each)] for store in found}
 
 
-def _row(run: Run, store: Store, used_by: list[str], *, measure: bool) -> CacheStatus | None:
+def _row(run: Run, store: CacheLocation, used_by: list[str], *, measure: bool) -> CacheStatus | None:
     size, problem, now = sizes.glance(run.home, store), None, int(time.time())
     try:
         if not contents.exists(run.env, store):
@@ -60,7 +60,7 @@ def _row(run: Run, store: Store, used_by: list[str], *, measure: bool) -> CacheS
         size = sizes.measure(run, store) if measure else size
     except WerkmeisterError as error:
         problem = str(error)
-    since = files.read_state_or_empty(cache_stores.record_path(run.home, store)).get("since")
+    since = files.read_state_or_empty(cache_records.record_path(run.home, store)).get("since")
     return CacheStatus(
         name=store.cache.name,
         kind=store.kind,
@@ -82,7 +82,7 @@ def listing(run: Run, name: str | None = None, *, measure: bool = False) -> list
 
     Unless it is to `measure` or to find one `name`, it reads no registry and walks nothing big.
     """
-    found = declared(run, registry_of(run), name) if measure or name else cache_stores.recorded(run.home)
+    found = declared(run, registry_of(run), name) if measure or name else cache_records.recorded(run.home)
     used_by = users(run, found)
     rows = in_parallel(lambda store: _row(run, store, used_by[store.key], measure=measure), found)
     return sorted(filter(None, rows), key=lambda row: (row.name, row.location))

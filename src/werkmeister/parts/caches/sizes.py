@@ -13,10 +13,10 @@ from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
+from werkmeister.model.cache import CacheLocation
 from werkmeister.model.stack import Stack
 from werkmeister.parts.caches import contents
-from werkmeister.records import cache_stores
-from werkmeister.records.cache_stores import Store
+from werkmeister.records import cache_records
 
 _GLANCE = 300
 """The most names that a look at a folder may cost."""
@@ -36,7 +36,7 @@ class Size:
     took: float = 0
 
 
-def _path(home: Home, store: Store) -> Path:
+def _path(home: Home, store: CacheLocation) -> Path:
     return home.state(f"caches/sizes/{store.key}")
 
 
@@ -57,17 +57,17 @@ def _walk(folder: str, limit: float) -> Size | None:
     return Size(size, count, written, int(time.time()))
 
 
-def _kept(home: Home, store: Store) -> Size | None:
+def _kept(home: Home, store: CacheLocation) -> Size | None:
     state = files.read_state_or_empty(_path(home, store))
     return Size(**state) if state else None
 
 
-def glance(home: Home, store: Store) -> Size | None:
+def glance(home: Home, store: CacheLocation) -> Size | None:
     """A small folder as it is now, and anything else as it was last measured."""
     return (_walk(store.location, _GLANCE) if store.kind != "volume" else None) or _kept(home, store)
 
 
-def measure(run: Run, store: Store) -> Size:
+def measure(run: Run, store: CacheLocation) -> Size:
     """The answer is kept unless this is check mode. That is no change to the machine."""
     started = time.monotonic()
     if walked := None if store.kind == "volume" else _walk(store.location, float("inf")):
@@ -80,18 +80,18 @@ def measure(run: Run, store: Store) -> Size:
     return size
 
 
-def is_used_by(store: Store, stack: Stack) -> bool:
+def is_used_by(store: CacheLocation, stack: Stack) -> bool:
     return store.location in stack.shared_volumes or store.location in stack.folders
 
 
 def refresh(run: Run, stack: Stack, *, filled: bool) -> None:
     """After a start. `filled` is whether a setup service ran. A big store delays one start a day."""
 
-    def update(store: Store) -> None:
+    def update(store: CacheLocation) -> None:
         kept = _kept(run.home, store)
         if kept is None or (filled and kept.took < _QUICK) or time.time() - kept.measured > _STALE:
             with suppress(WerkmeisterError):
                 measure(run, store)
 
     if not run.check:
-        in_parallel(update, [store for store in cache_stores.recorded(run.home) if is_used_by(store, stack)])
+        in_parallel(update, [store for store in cache_records.recorded(run.home) if is_used_by(store, stack)])

@@ -12,7 +12,7 @@ from werkmeister.model.stack import Stack
 from werkmeister.parts.data import actions, fit, recovery, store, transfers, writers
 from werkmeister.parts.data.data import Data
 from werkmeister.parts.data.store import Snapshot
-from werkmeister.planning.sandbox import Sandbox
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.records import features, journal, stack_records
 from werkmeister.records.data_parts import Part, Reader
 

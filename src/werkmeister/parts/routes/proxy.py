@@ -19,10 +19,10 @@ from werkmeister.model.feature import Feature
 from werkmeister.model.health import Health, HealthState
 from werkmeister.model.stack import Stack
 from werkmeister.parts.routes import proxy_port, usual_ports
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.stack import summary
 from werkmeister.planning import route_table
 from werkmeister.planning.route_table import FeatureRoutes, Loan, Target
-from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import features, slot_ledger
 
 

@@ -14,10 +14,10 @@ from werkmeister.drivers import ports
 from werkmeister.model.facts import Wanted
 from werkmeister.model.health import Health, HealthState, PresenceState
 from werkmeister.model.stack import Role, RuntimeKind, Stack, Unit
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.stack import env_file, readiness, setups
 from werkmeister.parts.stack.container_runtime import SubnetTakenError
 from werkmeister.parts.stack.live import LiveStack
-from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import stack_records
 from werkmeister.sources import secrets
 

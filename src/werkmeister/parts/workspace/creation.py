@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from werkmeister.base.clock import in_parallel
 from werkmeister.base.runs import Run
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.workspace import ignored_files, pulls, worktrees
-from werkmeister.planning.sandbox import Sandbox
 from werkmeister.records import features, intent_file
 from werkmeister.sources.checkouts import Checkout
 

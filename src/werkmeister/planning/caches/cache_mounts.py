@@ -12,14 +12,12 @@ from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError
 from werkmeister.base.home import Home
 from werkmeister.drivers.containers import docker
-from werkmeister.model.cache import Cache
+from werkmeister.model import packages
+from werkmeister.model.cache import ROLE, Cache, CacheLocation, folder_for
 from werkmeister.model.stack import PROGRAMS, Stack, Unit
+from werkmeister.parts.sandbox import Sandbox
 from werkmeister.planning.caches import catalog, installs
 from werkmeister.planning.container_specs import APP, volume_name
-from werkmeister.planning.sandbox import Sandbox
-from werkmeister.records import cache_stores
-from werkmeister.records.cache_stores import Store
-from werkmeister.sources import managers
 
 # The first folder on the usual PATH, and one that images leave empty.
 _STAND_INS = "/usr/local/sbin"
@@ -29,7 +27,7 @@ _ROOT = ("root", "0", "0:0", "root:root")
 @dataclass(frozen=True)
 class Use:
     unit: Unit
-    store: Store
+    store: CacheLocation
 
 
 def stand_in(home: Home, manager: str) -> Path:
@@ -38,7 +36,7 @@ def stand_in(home: Home, manager: str) -> Path:
 
 
 def managers_of(unit: Unit) -> list[str]:
-    return [name for name in managers.PROVIDED if installs.variable(name) in unit.environment]
+    return [name for name in packages.PROVIDED if installs.variable(name) in unit.environment]
 
 
 def _volume(env: Environment, home: Home, key: str) -> str:
@@ -51,15 +49,15 @@ def _volume(env: Environment, home: Home, key: str) -> str:
     return name
 
 
-def _store(env: Environment, home: Home, cache: Cache, unit: Unit, own_user: str | None) -> Store:
+def _store(env: Environment, home: Home, cache: Cache, unit: Unit, own_user: str | None) -> CacheLocation:
     if unit.runtime == "process":
-        return cache_stores.folder_for(env, home, cache)
+        return folder_for(env, home, cache)
     image, user = unit.container.get("image"), unit.container.get("user")
     if cache.host:
-        return replace(cache_stores.folder_for(env, home, cache), image=image, user=user)
+        return replace(folder_for(env, home, cache), image=image, user=user)
     # What one user writes into a cache, another cannot replace. So each named user has a volume of its own.
     key = "-".join([cache.volume or cache.name, *([f"as-{own_user}"] if own_user else [])])
-    return Store(cache, "volume", _volume(env, home, key), image, user)
+    return CacheLocation(cache, "volume", _volume(env, home, key), image, user)
 
 
 def uses(env: Environment, home: Home, sandbox: Sandbox, stack: Stack) -> Iterator[Use]:
@@ -74,7 +72,7 @@ def uses(env: Environment, home: Home, sandbox: Sandbox, stack: Stack) -> Iterat
                 yield Use(unit, store)
 
 
-def _variables(home: Home, stack: Stack, unit: Unit, store: Store) -> dict[str, str]:
+def _variables(home: Home, stack: Stack, unit: Unit, store: CacheLocation) -> dict[str, str]:
     cache, is_contained = store.cache, unit.runtime == "container"
     user = next((each.name for each in stack.services if unit.role == "setup" and unit.name in each.needs), unit.name)
     client = f"{stack.slug}.{user}" if is_contained else "host"
@@ -130,7 +128,7 @@ def attach(env: Environment, home: Home, sandbox: Sandbox, stack: Stack) -> Stac
         unit, store, path = units[use.unit.name], use.store, use.store.cache.path
         unit = replace(unit, environment={**unit.environment, **_variables(home, stack, unit, store)})
         if store.kind == "volume":
-            volumes[store.location] = cache_stores.ROLE
+            volumes[store.location] = ROLE
             unit = replace(unit, owned_mounts=[*unit.owned_mounts, *([] if store.user in _ROOT else [path])])
         else:
             folders.append(store.location)

@@ -9,8 +9,8 @@ from typing import Any
 from werkmeister.base.errors import InputError
 from werkmeister.model import builtin_caches
 from werkmeister.model.cache import Cache
+from werkmeister.model.overriding import merged
 from werkmeister.model.registry import Origin, Registry
-from werkmeister.sources.merging import merged
 
 _MOUNTS = "/werkmeister/caches"
 _EXCLUSIVE = (("volume", "host"), ("max_age", "prune"))

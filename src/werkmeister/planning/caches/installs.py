@@ -10,16 +10,15 @@ from dataclasses import replace
 from werkmeister.base import files, names
 from werkmeister.base.errors import InputError
 from werkmeister.base.runs import Run
+from werkmeister.model import packages
 from werkmeister.model.intent import Intent
+from werkmeister.model.packages import PIP, VENV, Project
 from werkmeister.model.registry import Registry, Service
 from werkmeister.model.stack import PROGRAMS
 from werkmeister.planning.container_specs import APP, volume_name
-from werkmeister.planning.planner import runtime_of
-from werkmeister.planning.selection import Selection
-from werkmeister.records import cache_stores
-from werkmeister.sources import managers
+from werkmeister.planning.selection import Selection, runtime_of
+from werkmeister.records import cache_records
 from werkmeister.sources.branch_tree import Tree
-from werkmeister.sources.managers import PIP, VENV, Project
 
 _CANNOT_PROVIDE = 86
 """How the script that stands in for a manager ends where there is nothing to fetch one with."""
@@ -131,7 +130,7 @@ class _Installs:
             watched += [project.folder / ".pnp.cjs"]
         elif not apart:
             watched += [project.folder / manager.installs_into / ".gitignore"]
-        emptied = [cache_stores.emptied_path(self.run.home, manager.name)] if project.runs_from_cache else []
+        emptied = [cache_records.emptied_path(self.run.home, manager.name)] if project.runs_from_cache else []
         return [re.sub(r"[*?[]", r"[\g<0>]", str(path)) for path in dict.fromkeys((*watched, *emptied))]
 
     def step(self, service: Service, project: Project, runtime: str, volumes: Sequence[str] | None) -> str:
@@ -204,7 +203,7 @@ def add(run: Run, registry: Registry, selection: Selection, trees: Mapping[str, 
     for service in selection.services.values():
         tree = trees.get(service.repo or "")
         has_source = runs_from_source(service, intent) and (service.command or service.is_tool or service.install)
-        found = managers.projects(tree, service.path) if tree and has_source else []
+        found = packages.projects(tree, service.path) if tree and has_source else []
         if service.install and not has_source:
             raise InputError(
                 f"{service.origin.where('install')} does not apply to a datastore or to a service of a Compose file. "
@@ -213,7 +212,7 @@ def add(run: Run, registry: Registry, selection: Selection, trees: Mapping[str, 
         if service.install and not found:
             raise InputError(
                 f"{service.origin.where('install')} asks for an install, but there is no lock file with its manifest "
-                f"in the service's folder or above it. Commit one of {', '.join(managers.LOCK_FILES)}, "
+                f"in the service's folder or above it. Commit one of {', '.join(packages.LOCK_FILES)}, "
                 "or use a setup_service."
             )
         uses += [(service, project) for project in found]

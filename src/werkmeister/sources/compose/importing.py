@@ -13,12 +13,12 @@ from werkmeister.base.errors import InputError
 from werkmeister.base.runs import Run
 from werkmeister.model import compose_kinds, rails
 from werkmeister.model.compose import Project, Reading
+from werkmeister.model.overriding import merged
 from werkmeister.sources import procfiles
 from werkmeister.sources.branch_files import Tree
 from werkmeister.sources.checkouts import Checkout
 from werkmeister.sources.compose import reading
 from werkmeister.sources.compose.scanning import STANDARD
-from werkmeister.sources.merging import merged
 
 # A first start often installs dependencies or creates a database.
 _START_TIMEOUT = 300

@@ -13,7 +13,7 @@ from werkmeister.model.intent import Intent
 from werkmeister.model.registry import Registry
 from werkmeister.planning.selection import Selection
 from werkmeister.sources.checkouts import Checkout
-from werkmeister.sources.fragments import Sources
+from werkmeister.sources.fragments import RegistryFiles
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Sandbox:
     feature: Feature
     intent: Intent
     checkouts: Mapping[str, Checkout]
-    sources: Sources
+    registry_files: RegistryFiles
     registry: Registry
     selection: Selection
     readings: Mapping[str, Reading]
