@@ -124,12 +124,6 @@ _PROTOCOLS: dict[str, Callable[[socket.socket, str, str], Verdict]] = {
 }
 
 
-def kind_of(health_endpoint: str) -> Probe:
-    if health_endpoint.startswith("/"):
-        return Probe.HTTP
-    return Probe(health_endpoint.lower().replace("postgresql", "postgres") or Probe.TCP)
-
-
 def _drain(connection: socket.socket) -> None:
     """Closing with unread data sends a reset, which servers log as an error."""
     connection.settimeout(_HANG_UP_WITHIN)

@@ -22,10 +22,9 @@ from werkmeister.parts.routes import proxy_port
 from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.stack import networking
 from werkmeister.planning import needed_forwards, planner, selection
-from werkmeister.planning.caches import cache_mounts
 from werkmeister.planning.compose import isolation, networks
 from werkmeister.planning.compose.mounts import Worktree
-from werkmeister.records import features, intent_file, slot_ledger, stack_records
+from werkmeister.records import cache_records, features, intent_file, slot_ledger, stack_records
 
 
 @dataclass
@@ -118,8 +117,10 @@ class Plan:
         self._refuse_empty()
         run, sandbox, slot = self.run, self.sandbox, self._slot()
         earlier = stack_records.stack(run.home, sandbox.feature.slug)
-        sources = {
-            name: Worktree(each.source, each.root, git.common_folder(each.source) or each.source / ".git")
+        worktrees = {
+            name: Worktree(
+                each.source, each.source.resolve(), each.root, git.common_folder(each.source) or each.source / ".git"
+            )
             for name, each in sandbox.checkouts.items()
         }
         return planner.Inputs(
@@ -130,10 +131,12 @@ class Plan:
             intent=sandbox.intent,
             registry=sandbox.registry,
             selection=sandbox.selection,
-            sources=sources,
+            worktrees=worktrees,
+            data_folder=stack_records.data_folder(run.home, sandbox.feature.slug),
             slot=slot,
             http_port=proxy_port.choose(run, self.settings),
             engine=self._engine if isinstance(self._engine, Engine) else Engine(),
+            cache_host=cache_records.host(run),
             kept_offsets=earlier.offsets if earlier else {},
             on_ipv6=stack_records.facts(run.home, sandbox.feature.slug).on_ipv6,
             subnets=self._subnets(slot),
@@ -143,7 +146,7 @@ class Plan:
     def stack(self) -> Stack:
         stack, warnings = planner.plan(self.inputs)
         self.sandbox.warn(self.run, warnings)
-        return cache_mounts.attach(self.run.env, self.run.home, self.sandbox, stack)
+        return stack
 
     def runnable_stack(self) -> Stack:
         """The stack, for a part that makes what it runs on. If it is to start, nothing must forbid that."""

@@ -1,9 +1,10 @@
-"""A feature with all that it is made of, read and checked. Nothing here writes."""
+"""Reading and checking all that a feature is made of. Nothing here writes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 from werkmeister.base import settings as home_settings
@@ -12,103 +13,147 @@ from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.model import intent as intents
 from werkmeister.model.compose import Reading
+from werkmeister.model.feature import Feature
 from werkmeister.model.intent import Intent
+from werkmeister.model.registry import Registry
 from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.workspace import pulls
 from werkmeister.planning import selection
 from werkmeister.planning.caches import detection
-from werkmeister.records import features
-from werkmeister.sources import checkouts, demo, fragments, merging
+from werkmeister.planning.selection import Selection
+from werkmeister.records import cache_records, features
+from werkmeister.sources import checkouts, demo, fragments, merging, table
+from werkmeister.sources.branch_files import BranchFiles
 from werkmeister.sources.checkouts import Checkout
-from werkmeister.sources.compose import importing
-from werkmeister.sources.fragments import Fragment, RegistryFiles
+from werkmeister.sources.fragments import Fragment
+from werkmeister.sources.source import Found
+
+Choices = Mapping[str, Any]
 
 
-def _default_repos(run: Run, settings: Settings, sources: RegistryFiles) -> list[str]:
-    for error in sources.broken.values():
-        raise error
-    registry = merging.merge(run, settings, sources)
-    registered = {**{name: each.checkout for name, each in sources.fragments.items()}, **registry.repos}
-    if not registered and not any(service.can_run for service in registry.services.values()):
-        run.warn(f"No repo was named, and none under {settings.repos_root} is registered, so this is the demo.")
-        return [str(source) for source in demo.sources(run)]
-    for name, path in registered.items():
-        if not path.exists():
-            run.warn(f"The registry names the repo {name}, but {path} does not exist, so it is left out.")
-    return [str(path) for path in registered.values() if path.exists()]
+class _Repos:
+    """The home's registry, and the repos of one feature as they are read."""
+
+    def __init__(self, run: Run, settings: Settings) -> None:
+        self.run, self.settings = run, settings
+        self.registry_files = fragments.gather(run, settings)
+        self.branches: dict[str, BranchFiles] = {}
+        self.readings: dict[str, Reading] = {}
+        self.fragments: list[Fragment] = []
+
+    @cached_property
+    def _home_registry(self) -> Registry:
+        return merging.merge(self.run, self.settings, self.registry_files)
+
+    def default_entries(self) -> list[str]:
+        """The repos of a feature that names none: all that are registered, or else the demo."""
+        for error in self.registry_files.broken.values():
+            raise error
+        run, registry = self.run, self._home_registry
+        registered = {name: each.checkout for name, each in self.registry_files.fragments.items()} | dict(
+            registry.repos
+        )
+        if not registered and not any(service.can_run for service in registry.services.values()):
+            run.warn(
+                f"No repo was named, and none under {self.settings.repos_root} is registered, so this is the demo."
+            )
+            return [str(source) for source in demo.sources(run)]
+        for name, path in registered.items():
+            if not path.exists():
+                run.warn(f"The registry names the repo {name}, but {path} does not exist, so it is left out.")
+        return [str(path) for path in registered.values() if path.exists()]
+
+    def _is_run_by_registry(self, repo: str) -> bool:
+        return any(each.repo == repo and each.can_run for each in self._home_registry.services.values())
+
+    def _first_source(self, branch: BranchFiles) -> Found | None:
+        for source in table.SOURCES:
+            applies = source.wins_over_registry or not self._is_run_by_registry(branch.checkout.name)
+            if applies and (found := source.read(branch)):
+                return found
+        return None
+
+    def add(self, checkout: Checkout) -> None:
+        self.branches[checkout.name] = branch = BranchFiles(self.run, checkout)
+        if found := self._first_source(branch):
+            self.fragments.append(Fragment(checkout.name, checkout.source, found.document))
+            self.readings[checkout.name] = found.reading
+
+    def registry(self) -> Registry:
+        """With what the feature's branches say in place of what their shared checkouts say."""
+        if not self.fragments:
+            return self._home_registry
+        return merging.merge(self.run, self.settings, self.registry_files, self.fragments)
 
 
-def _own_fragments(
-    run: Run, settings: Settings, sources: RegistryFiles, repos: Mapping[str, Checkout], readings: dict[str, Reading]
-) -> list[Fragment]:
-    """A repo that has no fragment, and that the home's registry does not run either, speaks through its other files."""
-    own = []
-    for name, checkout in repos.items():
-        if document := checkouts.fragment(run, checkout):
-            document, readings[name] = importing.named_by(run, checkout, document)
-        elif any(
-            each.repo == name and each.can_run for each in merging.merge(run, settings, sources).services.values()
-        ):
-            continue
-        elif found := importing.found_in(run, checkout):
-            document, readings[name] = found
-        own += [Fragment(name, checkout.source, document)] if document else []
-    return own
-
-
-def resolve(run: Run, name: object, given: Mapping[str, Any] | None = None) -> Sandbox:
-    """The feature as it is remembered, with this run's values laid over. Without any, it must exist."""
-    settings = home_settings.load(run)
+def _locate(run: Run, settings: Settings, name: object, given: Choices | None) -> Feature:
     if name is None and given and given.get("pr"):
         name = f"pr-{intents.updated(run.env, Intent(''), {'pr': given['pr']}).pr}"
     feature = features.existing(run, settings, name) if given is None else features.locate(run, settings, name)
     if feature.problem:
         raise InputError(feature.problem)
-    intent = intents.updated(run.env, feature.intent or Intent(feature.name), given or {})
-    sources = fragments.gather(run, settings)
+    return feature
+
+
+def _asked_for(
+    repos: _Repos, feature: Feature, intent: Intent, given: Choices | None
+) -> tuple[Intent, dict[str, Checkout]]:
+    """The repos that the feature names, and its intent as it is to be remembered."""
+    run, settings, remembered = repos.run, repos.settings, feature.intent
     if not intent.repos:
-        named = [] if feature.intent and feature.intent.home else _default_repos(run, settings, sources)
-        intent = replace(intent, repos=(feature.intent and feature.intent.repos) or named)
+        default = [] if remembered and remembered.home else repos.default_entries()
+        intent = replace(intent, repos=(remembered and remembered.repos) or default)
     asked = checkouts.resolve(run, settings, feature.workspace, intent)
     entries = [str(each.adopted or checkouts.entry_for(settings, each.source)) for each in asked.values()]
     intent = replace(intent, repos=entries, home=str(run.home.path))
     if intent.pr and given is not None:
         asked = pulls.attach(run, asked, intent, given)
         intent = replace(intent, pr_repo=next((key for key in asked if asked[key].pull is not None), intent.pr_repo))
-    repos = dict(asked)
-    readings: dict[str, Reading] = {}
-    own = _own_fragments(run, settings, sources, repos, readings)
-    # A service can need one of another repo, whose own branch may need yet more.
+    return intent, asked
+
+
+def _select(repos: _Repos, feature: Feature, intent: Intent, asked: Collection[str]) -> tuple[Registry, Selection]:
+    """A service can need one of another repo. That repo is then added, and its own branch may need yet more."""
     while True:
-        registry = merging.merge(run, settings, sources, own)
+        registry = repos.registry()
         chosen = selection.select(registry, asked, intent.services)
-        needed = {service.repo for service in chosen.everything.values() if service.repo and service.repo not in repos}
+        needed = {service.repo for service in chosen.everything.values() if service.repo} - repos.branches.keys()
         if not needed:
-            break
-        more = {
-            repo: Checkout(
-                run.env,
-                repo,
-                checkouts.source_of(run, settings, str(registry.repos[repo])),
-                feature.workspace / repo,
-                intent,
-            )
-            for repo in sorted(needed)
-        }
-        repos |= more
-        own += _own_fragments(run, settings, sources, more, readings)
-    warnings = [warning for fragment in own for warning in fragment.document.warnings]
-    warnings += [
-        text for service in chosen.everything.values() for text in merging.unknown_archetype(service, registry)
-    ]
-    run.warn(*(f"{error} That repo is left out." for repo, error in sources.broken.items() if repo not in repos))
-    for repo in sorted(repos.keys() - asked.keys()) if not intent.services else ():
+            return registry, chosen
+        for name in sorted(needed):
+            source = checkouts.source_of(repos.run, repos.settings, str(registry.repos[name]))
+            repos.add(Checkout(repos.run.env, name, source, feature.workspace / name, intent))
+
+
+def _left_out(registry: Registry, chosen: Selection, dependencies: Collection[str]) -> Iterator[str]:
+    for repo in sorted(dependencies):
         idle = (each for each in registry.services.values() if each.repo == repo and each.name not in chosen.services)
-        if left_out := [each.name for each in idle if each.can_run and not (each.is_tool or each.runs_elsewhere)]:
-            run.warn(
-                f'{repo} came along as a dependency, so {", ".join(left_out)} will not run. Add it to "repos" for that.'
-            )
-    chosen = detection.complete(run, registry, chosen, repos, intent)
-    sandbox = Sandbox(settings, feature, intent, repos, sources, registry, chosen, readings)
-    sandbox.warn(run, warnings)
+        if names := [each.name for each in idle if each.can_run and not (each.is_tool or each.runs_elsewhere)]:
+            yield f'{repo} came along as a dependency, so {", ".join(names)} will not run. Add it to "repos" for that.'
+
+
+def resolve(run: Run, name: object, given: Choices | None = None) -> Sandbox:
+    """The feature as it is remembered, with this run's values laid over. Without any, it must exist."""
+    settings = home_settings.load(run)
+    feature = _locate(run, settings, name, given)
+    intent = intents.updated(run.env, feature.intent or Intent(feature.name), given or {})
+    repos = _Repos(run, settings)
+    intent, asked = _asked_for(repos, feature, intent, given)
+    for checkout in asked.values():
+        repos.add(checkout)
+    registry, chosen = _select(repos, feature, intent, asked)
+
+    broken = repos.registry_files.broken
+    run.warn(*(f"{error} That repo is left out." for repo, error in broken.items() if repo not in repos.branches))
+    if not intent.services:
+        run.warn(*_left_out(registry, chosen, repos.branches.keys() - asked.keys()))
+    emptied = partial(cache_records.emptied_path, run.home)
+    completed, install_warnings = detection.complete(registry, chosen, repos.branches, intent, emptied)
+    run.warn(*install_warnings)
+
+    used = {name: branch.checkout for name, branch in repos.branches.items()}
+    sandbox = Sandbox(settings, feature, intent, used, repos.registry_files, registry, completed, repos.readings)
+    sandbox.warn(run, (warning for fragment in repos.fragments for warning in fragment.document.warnings))
+    for service in chosen.everything.values():
+        sandbox.warn(run, merging.unknown_archetype(service, registry))
     return sandbox

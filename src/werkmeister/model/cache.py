@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 from werkmeister.base import files
@@ -38,11 +39,20 @@ ROLE = "cache"
 """The label of a cache's volume, and of a container that looks into one."""
 
 
+class LocationKind(StrEnum):
+    VOLUME = "volume"
+    FOLDER = "folder"
+    """A folder in the home."""
+    HOST = "host"
+    """The folder that the cache's `host` names."""
+
+
 @dataclass(frozen=True)
 class CacheLocation:
+    """Where a cache's content is: a volume for containers, and a folder for processes."""
+
     cache: Cache
-    kind: str
-    """A "volume", a "folder" in the home, or the "host" folder that the cache names."""
+    kind: LocationKind
     location: str
     image: str | None = None
     """That of a container that has used it, which can look into it with nothing to pull."""
@@ -54,18 +64,28 @@ class CacheLocation:
 
     @property
     def title(self) -> str:
-        return f"the {self.cache.name} cache's {'volume' if self.kind == 'volume' else 'folder'} {self.location}"
+        noun = "volume" if self.kind == LocationKind.VOLUME else "folder"
+        return f"the {self.cache.name} cache's {noun} {self.location}"
 
     def to_state(self) -> dict[str, Any]:
         return {**vars(self), "cache": vars(self.cache)}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> CacheLocation:
-        return cls(**{**state, "cache": Cache(**state["cache"])})
+        return cls(**{**state, "cache": Cache(**state["cache"]), "kind": LocationKind(state["kind"])})
+
+
+@dataclass(frozen=True)
+class CacheHost:
+    """What planning must know of a machine to place the caches on it."""
+
+    home: Home
+    env: Environment
+    has_volume: Callable[[str], bool]
 
 
 def folder_for(env: Environment, home: Home, cache: Cache) -> CacheLocation:
     if cache.host:
         written = cache.host.replace("${HOME}", "~").replace("$HOME/", "~/")
-        return CacheLocation(cache, "host", str(env.absolute(written, home.path)))
-    return CacheLocation(cache, "folder", str(home.path / "caches" / (cache.volume or cache.name)))
+        return CacheLocation(cache, LocationKind.HOST, str(env.absolute(written, home.path)))
+    return CacheLocation(cache, LocationKind.FOLDER, str(home.path / "caches" / (cache.volume or cache.name)))

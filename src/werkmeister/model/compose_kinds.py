@@ -6,21 +6,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
+from werkmeister.model import stores
 from werkmeister.model.compose import Project
+from werkmeister.model.stack import Ending
 
 Definition = Mapping[str, Any]
 
-_STORES = {
-    5432: ("postgres", "postgres|postgresql|postgis|pgvector|timescaledb|pgautoupgrade"),
-    3306: ("mysql", "mysql|mysql-server|mariadb|percona"),
-    6379: ("redis", "redis|redis-stack|redis-stack-server|valkey|keydb"),
-    27017: ("mongodb", "mongo|mongodb"),
-    5672: ("amqp", "rabbitmq"),
-    11211: ("memcached", "memcached"),
-}
-_SERVERS = re.compile(r"-|(\S*/)?(postgres|mysqld|mariadbd|(redis|valkey|keydb|rabbitmq)-server|mongod|memcached)\b")
 _SCHEMES = {443: "https", 8443: "https", 25: "smtp", 587: "smtp", 1025: "smtp", 4222: "nats", 1883: "mqtt"}
 _DEBUGGERS = (2345, 5005, 5678, 9003, 9229, 9230)
 _NOT_HTTP = (
@@ -28,12 +20,7 @@ _NOT_HTTP = (
     *(7233, 7687, 8883, 9042, 9300, 11300, 24224, 26257, 26379, 50050, 50051, 61616),
 )
 # Ports that mean something else in these images than in others.
-_BY_IMAGE = {
-    8001: ("redis-stack", "http"),
-    9000: ("fpm|clickhouse", "tcp"),
-    9093: ("alertmanager", "http"),
-    15672: ("rabbitmq", "http"),
-}
+_BY_IMAGE = {9000: ("fpm|clickhouse", "tcp"), 9093: ("alertmanager", "http")}
 _KAFKA = (9092, 9093, 9094, 19092, 29092)
 
 
@@ -62,71 +49,47 @@ def ports(project: Project, definition: Definition) -> list[Port]:
     return found
 
 
-def _store_port(definition: Definition) -> int | None:
-    """The usual port of a well-known store's image."""
-    image = definition.get("image", "").partition("@")[0].rpartition("/")[2].partition(":")[0]
-    return next((port for port, (_protocol, names) in _STORES.items() if re.fullmatch(f"(.+-)?({names})", image)), None)
-
-
 def _serves_as_usual(definition: Definition) -> bool:
     """A store's image also runs clients, such as a backup job, and servers on other ports."""
     command = " ".join(definition.get("command") or ())
     moved = re.search(r"-p\b|port\b", command) or any(key.endswith("PORT") for key in definition.get("environment", ()))
-    return not (moved or definition.get("entrypoint")) and (not command or bool(_SERVERS.match(command)))
+    return not (moved or definition.get("entrypoint")) and (not command or stores.starts_a_server(command))
 
 
 def scheme(definition: Definition, target: int) -> str:
     published = [entry for entry in definition.get("ports", ()) if entry["target"] == target]
     if declared := next((entry["app_protocol"] for entry in published if entry.get("app_protocol")), None):
         return str(declared).lower()
-    if target in _STORES:
-        return _STORES[target][0]
-    if target in _BY_IMAGE and re.search(_BY_IMAGE[target][0], definition.get("image", "")):
+    if store := stores.by_port(target):
+        return store.scheme
+    image = definition.get("image", "")
+    if any(target in store.consoles and store.consoles[target] in image for store in stores.TABLE):
+        return "http"
+    if target in _BY_IMAGE and re.search(_BY_IMAGE[target][0], image):
         return _BY_IMAGE[target][1]
-    if (usual := _store_port(definition)) and len({entry["target"] for entry in definition.get("ports", ())}) == 1:
-        return _STORES[usual][0]
+    if (store := stores.by_image(image)) and len({entry["target"] for entry in definition.get("ports", ())}) == 1:
+        return store.scheme
     return _SCHEMES.get(target) or ("tcp" if target in (*_NOT_HTTP, *_DEBUGGERS, *_KAFKA) else "http")
 
 
 def main_port(project: Project, definition: Definition) -> int | None:
     """The port inside the container that stands for the service."""
     targets = [port.target for port in ports(project, definition) if port.protocol == "tcp"]
-    usual = _store_port(definition)
-    if usual and (usual in targets or (is_reachable(project, definition) and _serves_as_usual(definition))):
-        return usual
+    store = stores.by_image(definition.get("image", ""))
+    if store and (store.port in targets or (is_reachable(project, definition) and _serves_as_usual(definition))):
+        return store.port
     if brokers := [target for target in targets if target in _KAFKA and scheme(definition, target) == "tcp"]:
         return brokers[0]
     serving = [target for target in targets if target not in _DEBUGGERS or "n8n" in definition.get("image", "")]
     return min(serving, key=lambda target: scheme(definition, target) != "http", default=None)
 
 
-def _login(kind: str, definition: Definition) -> tuple[str, str, str]:
-    """The user, password and database that the stock images take from their variables."""
-
-    def first(*keys: str) -> str:
-        return next(filter(None, map((definition.get("environment") or {}).get, keys)), "")
-
-    if kind == "postgres":
-        user = first("POSTGRES_USER", "POSTGRESQL_USERNAME") or "postgres"
-        database = first("POSTGRES_DB", "POSTGRESQL_DATABASE")
-        return user, first("POSTGRES_PASSWORD", "POSTGRESQL_PASSWORD"), database or user
-    if kind == "mysql":
-        user = first("MYSQL_USER", "MARIADB_USER")
-        password = first(*(f"{name}_{'' if user else 'ROOT_'}PASSWORD" for name in ("MYSQL", "MARIADB")))
-        return user or "root", password, first("MYSQL_DATABASE", "MARIADB_DATABASE")
-    if kind == "redis":
-        option = re.search(r"--requirepass (\S+)", " ".join(definition.get("command") or ()))
-        return "", option[1] if option else "", ""
-    prefixes = {"mongodb": ("MONGO_INITDB_ROOT_USERNAME", "MONGO_INITDB_ROOT_PASSWORD")}
-    prefixes["amqp"] = ("RABBITMQ_DEFAULT_USER", "RABBITMQ_DEFAULT_PASS")
-    return (first(prefixes[kind][0]), first(prefixes[kind][1]), "") if kind in prefixes else ("", "", "")
-
-
 def url_pattern(definition: Definition, target: int) -> str:
     kind = scheme(definition, target)
-    user, password, database = (quote(part, safe="") for part in _login(kind, definition))
-    login = f"{user}{f':{password}' if password else ''}@" if user or password else ""
-    return f"{kind}://{login}{{host}}:{{port}}{f'/{database}' if database else ''}"
+    if not (store := stores.by_scheme(kind)):
+        return f"{kind}://{{host}}:{{port}}"
+    command = " ".join(definition.get("command") or ())
+    return store.url_pattern(*store.login.read(definition.get("environment") or {}, command))
 
 
 def _is_awaited(project: Project, name: str, condition: str) -> bool:
@@ -134,11 +97,11 @@ def _is_awaited(project: Project, name: str, condition: str) -> bool:
     return any(wait.get("condition") == condition for wait in waits)
 
 
-def ending(project: Project, name: str) -> str:
-    """ "must" if another waits for it to finish, "may" if nothing would start it again after exit code 0."""
+def ending(project: Project, name: str) -> Ending:
+    """It must end if another service waits for that, and may end if nothing would restart it after exit code 0."""
     if _is_awaited(project, name, "service_completed_successfully"):
-        return "must"
-    return "" if project.services[name].get("restart") in ("always", "unless-stopped") else "may"
+        return Ending.MUST
+    return Ending.NEVER if project.services[name].get("restart") in ("always", "unless-stopped") else Ending.MAY
 
 
 def has_healthcheck(project: Project, name: str) -> bool:

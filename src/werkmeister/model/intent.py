@@ -12,7 +12,8 @@ from werkmeister.base.documents.schemas import VERSION, choice, flag, integer, m
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, suggest
 from werkmeister.model.registry_schema import OLDER, RUNTIMES
-from werkmeister.model.work_types import PHASES
+from werkmeister.model.stack import RuntimeKind
+from werkmeister.model.work_types import ContextStrategy, WorkType
 
 SCHEMA = mapping(
     "What one feature is made of.",
@@ -24,8 +25,8 @@ SCHEMA = mapping(
     base=text("What a new branch starts from. By default, each repo's default branch."),
     runtime=choice("Where its services run, whatever their fragments say.", *RUNTIMES),
     standalone=flag("Run on the shared checkouts, with no worktrees."),
-    work_type=choice("The kind of work.", *PHASES, default="feature"),
-    context_strategy=choice("How an agent gets its context.", "jit", "icm", default="jit"),
+    work_type=choice("The kind of work.", *map(str, WorkType), default="feature"),
+    context_strategy=choice("How an agent gets its context.", *map(str, ContextStrategy), default="jit"),
     issue_id=text("Its ticket. By default, read from the name."),
     pr=integer("Its pull request.", minimum=1),
     pr_repo=text("The repo of that pull request."),
@@ -44,10 +45,10 @@ class Intent:
     repos: Sequence[str] = ()
     services: Sequence[str] = ()
     base: str | None = None
-    runtime: str | None = None
+    runtime: RuntimeKind | None = None
     standalone: bool = False
-    work_type: str = "feature"
-    context_strategy: str = "jit"
+    work_type: WorkType = WorkType.FEATURE
+    context_strategy: ContextStrategy = ContextStrategy.JIT
     issue_id: str | None = None
     pr: int | None = None
     pr_repo: str | None = None
@@ -61,10 +62,15 @@ class Intent:
 
 
 KEYS = tuple(entry.name for entry in fields(Intent))
+_ENUMS = {"runtime": RuntimeKind, "work_type": WorkType, "context_strategy": ContextStrategy}
+
+
+def _typed(key: str, value: Any) -> Any:
+    return _ENUMS[key](value) if key in _ENUMS and value is not None else value
 
 
 def from_data(data: Mapping[str, Any]) -> Intent:
-    return Intent(**{key: value for key, value in data.items() if key in KEYS and value is not None})
+    return Intent(**{key: _typed(key, value) for key, value in data.items() if key in KEYS and value is not None})
 
 
 def as_list(value: object, key: str) -> list[str]:
@@ -114,5 +120,5 @@ def updated(env: Environment, remembered: Intent, given: Mapping[str, Any]) -> I
         if (content := loading.read(env.absolute(prompt_file))) is None:
             raise InputError(f'"starting_prompt_file" is {prompt_file}, which does not exist. Check the path.')
         asked["starting_prompt"] = decoding.decode(content, prompt_file)
-    intent = replace(remembered, **{key: _normalised(key, value) for key, value in asked.items()})
+    intent = replace(remembered, **{key: _typed(key, _normalised(key, value)) for key, value in asked.items()})
     return replace(intent, issue_id=intent.issue_id or names.issue_id(intent.feature))

@@ -1,174 +1,131 @@
-"""The package managers that the install step knows, and what a repo's lock files say about them."""
+"""What a repo's lock files say: which package manager installs what, and where."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from werkmeister.base.documents import loading, schemas
-from werkmeister.base.errors import InputError
-from werkmeister.sources.branch_tree import Folder, Tree, upwards
+from werkmeister.base.documents import schemas
+from werkmeister.model import repo_files, toolchains
+from werkmeister.model.repo_files import RepoFiles, RepoPath
+from werkmeister.model.toolchains import PackageManager
+
+_INCLUDED = re.compile(r"^[ \t]*(?:-[rc]|--requirement|--constraint)[ \t=]*([^\s#]+)", re.MULTILINE | re.ASCII)
+_WITHOUT_PLUG_AND_PLAY = rb"(?m)^nodeLinker: *['\"]?(node-modules|pnpm)"
+_WORKSPACE = schemas.mapping("A pnpm workspace.", packages=schemas.texts("The folders of its packages."))
+_HEAD = 2000
+"""How much of a lock file is searched for the version of its format."""
 
 
 @dataclass(frozen=True)
-class Manager:
-    name: str
-    """Its program, and also its cache."""
-    lock_files: tuple[str, ...]
-    command: str
-    settings: tuple[str, ...] = (".npmrc",)
-    manifest: str = "package.json"
-    installs_into: str = "node_modules"
-    sign: str = r"\b(node|np[mx]|pnpm|yarn|bun)"
-    """What the image or the command of a service in its language tends to hold."""
-
-
-_PNPM = Manager(
-    "pnpm",
-    ("pnpm-lock.yaml",),
-    "pnpm install --frozen-lockfile --prefer-offline --config.confirmModulesPurge=false",
-    (".npmrc", "pnpm-workspace.yaml"),
-)
-_BUN = Manager("bun", ("bun.lock", "bun.lockb"), "bun install --frozen-lockfile", (".npmrc", "bunfig.toml"))
-_YARN = Manager("yarn", ("yarn.lock",), "yarn install --immutable", (".npmrc", ".yarnrc", ".yarnrc.yml"))
-_NPM = Manager("npm", ("npm-shrinkwrap.json", "package-lock.json"), "npm ci --prefer-offline --no-audit --no-fund")
-VENV = ".venv"
-_PYTHON = r"python|pypy|\buv|\.py\b|gunicorn|flask|celery"
-_UV = Manager(
-    "uv",
-    ("uv.lock",),
-    "uv sync --frozen --all-packages",
-    ("uv.toml", ".python-version"),
-    "pyproject.toml",
-    VENV,
-    _PYTHON,
-)
-PIP = Manager(
-    "pip",
-    ("requirements.txt",),
-    f"{VENV}/bin/python -m pip install --disable-pip-version-check --no-input",
-    (".python-version",),
-    "requirements.txt",
-    VENV,
-    _PYTHON,
-)
-# The first wins where a folder has several lock files and names no packageManager.
-_JAVASCRIPT = (_PNPM, _BUN, _YARN, _NPM)
-PROVIDED = tuple(manager.name for manager in (*_JAVASCRIPT, _UV))
-"""Those for which a script stands in. Every environment of Python's has its own pip."""
-LOCK_FILES = tuple(name for manager in (*_JAVASCRIPT, _UV, PIP) for name in manager.lock_files)
-
-_DEV_REQUIREMENTS = ("requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt")
-_INCLUDED = rb"(?m)^[ \t]*(?:-[rc]|--requirement|--constraint)[ \t=]*([^\s#]+)"
-_YARN_1 = "yarn install --frozen-lockfile --prefer-offline --non-interactive"
-_PNPM_BY_LOCK_VERSION = {b"5": "7", b"6": "8"}
-_YARN_BY_LOCK_VERSION = {b"4": "2", b"5": "3", b"6": "3"}
-_PNPM_WORKSPACE = schemas.mapping("A pnpm workspace.", packages=schemas.texts("The folders of its packages."))
-
-
-@dataclass(frozen=True)
-class Project:
+class LockedFolder:
     """A folder with a lock file."""
 
-    manager: Manager
-    folder: Folder
+    manager: PackageManager
+    folder: RepoPath
     command: str
     requirement: str
     """What to fetch where the manager is missing."""
-    packages: tuple[Folder, ...]
+    packages: tuple[RepoPath, ...]
     """The folders that an install fills: its own, and those of a monorepo's packages."""
-    runs_from_cache: bool = False
-    """Whether what is installed stops working when the cache is emptied."""
     is_plug_and_play: bool = False
-    included: tuple[Folder, ...] = ()
+    included: tuple[RepoPath, ...] = ()
     """Further files that say what to install."""
 
+    @property
+    def installs_into(self) -> str:
+        return self.manager.language.installs_into
 
-def _manifest(tree: Tree, folder: Folder) -> dict[str, Any]:
+    @property
+    def runs_from_cache(self) -> bool:
+        return self.manager.install.runs_from_cache or self.is_plug_and_play
+
+
+def _package_json(files: RepoFiles, folder: RepoPath) -> Mapping[str, Any]:
     """A broken one is for the package manager to explain."""
     with suppress(ValueError):
-        if isinstance(found := json.loads(tree.read(folder / "package.json")), dict):
+        if isinstance(found := json.loads(files.read(folder / "package.json")), dict):
             return found
     return {}
 
 
-def _package_globs(tree: Tree, folder: Folder, manager: Manager, manifest: dict[str, Any]) -> list[str]:
-    written = manifest.get("workspaces")
-    if manager is _PNPM:
-        path, written = folder / "pnpm-workspace.yaml", None
-        with suppress(InputError):
-            written = loading.from_content(
-                tree.run, str(tree.checkout.source / path), tree.read(path), _PNPM_WORKSPACE
-            ).data
-    globs = written.get("packages") if isinstance(written, dict) else written
-    return [glob for glob in globs if isinstance(glob, str)] if isinstance(globs, list) else []
-
-
-def _packages(tree: Tree, folder: Folder, globs: list[str]) -> tuple[Folder, ...]:
+def _packages(files: RepoFiles, folder: RepoPath, workspaces: Any) -> tuple[RepoPath, ...]:
+    """`workspaces` is a list of globs, or a map that has one under `packages`."""
+    listed = workspaces.get("packages") if isinstance(workspaces, dict) else workspaces
+    globs = [glob for glob in listed if isinstance(glob, str)] if isinstance(listed, list) else []
     left_out = [str(folder / glob[1:]) for glob in globs if glob.startswith("!")]
-    found = (path.parent for glob in globs if glob[:1] != "!" for path in tree.find(folder, f"{glob}/package.json"))
+    manifests = (f"{glob}/package.json" for glob in globs if not glob.startswith("!"))
+    found = (path.parent for pattern in manifests for path in repo_files.find(files, folder, pattern))
     kept = (path for path in found if not any(fnmatchcase(str(path), glob) for glob in left_out))
     return tuple(dict.fromkeys((folder, *kept)))
 
 
-def _version(tree: Tree, folder: Folder, manager: Manager) -> str:
-    """The major version that wrote the lock file."""
-    if manager is _PNPM:
-        found = re.search(rb"lockfileVersion: ['\"]?(\d+)", tree.read(folder / "pnpm-lock.yaml")[:2000])
-        return _PNPM_BY_LOCK_VERSION.get(found[1] if found else b"", "10")
-    if manager is _YARN:
-        found = re.search(rb"__metadata:\s+version: (\d+)", tree.read(folder / "yarn.lock")[:2000])
-        return _YARN_BY_LOCK_VERSION.get(found[1], "4") if found else "1"
-    return "1"
+def _major_version(files: RepoFiles, folder: RepoPath, manager: PackageManager) -> str:
+    versions = manager.install.versions
+    found = versions.pattern and re.search(versions.pattern, files.read(folder / manager.lock_files[0])[:_HEAD])
+    return versions.by_format.get(found[1] if found else b"", versions.latest)
 
 
-def _pip(tree: Tree, folder: Folder) -> Project:
-    """The files go in one by one, since pip wants hashes for all packages of a run or for none."""
-    names = [name for name in (PIP.manifest, *_DEV_REQUIREMENTS) if name in tree.entries(folder)]
-    included = [folder / name for name in names]
-    for path in included:
-        written = re.findall(_INCLUDED, tree.read(path).removeprefix(b"\xef\xbb\xbf"))
-        named = {Folder(os.path.normpath(path.parent / os.fsdecode(name))) for name in written}
-        included += sorted(each for each in named.difference(included) if each.parts[:1] not in (("..",), ("/",)))
-    command = " && ".join(f"{PIP.command} -r {name}" for name in names)
-    return Project(PIP, folder, command, "", (folder,), included=tuple(included))
-
-
-def _javascript(tree: Tree, folder: Folder, locked: list[Manager]) -> Project:
-    manifest = _manifest(tree, folder)
+def _javascript(files: RepoFiles, folder: RepoPath, locked: Sequence[PackageManager]) -> LockedFolder:
+    """`packageManager` in package.json chooses among several lock files, and pins the version."""
+    manifest = _package_json(files, folder)
     named, _at, pinned = str(manifest.get("packageManager")).partition("@")
     manager = next((each for each in locked if each.name == named), locked[0])
     exact = re.match(r"\d+\.\d+\.\d+(-[\w.]+)?", pinned) if manager.name == named else None
-    version = exact[0] if exact else _version(tree, folder, manager)
-    packages = _packages(tree, folder, _package_globs(tree, folder, manager, manifest))
-    if manager is not _YARN:
-        return Project(manager, folder, manager.command, f"{manager.name}@{version}", packages)
-    if version.partition(".")[0] == "1":
-        return Project(manager, folder, _YARN_1, f"yarn@{version}", packages)
-    is_pnp = not re.search(rb"(?m)^nodeLinker: *['\"]?(node-modules|pnpm)", tree.read(folder / ".yarnrc.yml"))
-    return Project(manager, folder, manager.command, f"@yarnpkg/cli-dist@{version}", packages, is_pnp, is_pnp)
+    version = exact[0] if exact else _major_version(files, folder, manager)
+    if manager.install.version_1 and version.partition(".")[0] == "1":
+        manager = replace(manager, install=manager.install.version_1)
+    install = manager.install
+    own_list = install.workspace_file
+    workspaces = files.parsed(folder / own_list, _WORKSPACE) if own_list else manifest.get("workspaces")
+    is_pnp = install.has_plug_and_play and not re.search(_WITHOUT_PLUG_AND_PLAY, files.read(folder / ".yarnrc.yml"))
+    requirement = install.requirement.format(version=version)
+    return LockedFolder(manager, folder, install.command, requirement, _packages(files, folder, workspaces), is_pnp)
 
 
-def projects(tree: Tree, path: str) -> list[Project]:
-    """For JavaScript and for Python, the nearest lock file in a service's folder or above it."""
-    listings = {folder: tree.entries(folder) for folder in upwards(path)}
+def _requirements(files: RepoFiles, folder: RepoPath, manager: PackageManager) -> LockedFolder:
+    """The files go in one by one, since pip wants hashes for all packages of a run or for none."""
+    names = [name for name in manager.install.requirement_files if name in files.entries(folder)]
+    included = [folder / name for name in names]
+    for path in included:
+        written = _INCLUDED.findall(files.read(path).decode("utf-8-sig", "surrogateescape"))
+        named = {RepoPath(os.path.normpath(path.parent / name)) for name in written}
+        included += sorted(each for each in named.difference(included) if each.parts[:1] not in (("..",), ("/",)))
+    command = " && ".join(f"{manager.install.command} -r {name}" for name in names)
+    return LockedFolder(manager, folder, command, manager.install.requirement, (folder,), included=tuple(included))
 
-    def nearest(*managers: Manager) -> tuple[Folder, list[Manager]] | None:
-        for folder, names in listings.items():
-            if locked := [each for each in managers if each.manifest in names and names.keys() & each.lock_files]:
-                return folder, locked
-        return None
 
-    found = [_javascript(tree, *place)] if (place := nearest(*_JAVASCRIPT)) else []
-    # Below a uv.lock, a requirements.txt is an export of it.
-    if place := nearest(_UV):
-        found.append(Project(_UV, place[0], _UV.command, "uv", (place[0],), runs_from_cache=True))
-    # A front end in a folder of a Python project has no use for that project's packages.
-    elif (place := nearest(PIP)) and not any(place[0] in other.folder.parents for other in found):
-        found.append(_pip(tree, place[0]))
-    return found
+def _nearest(
+    files: RepoFiles, path: str, managers: Sequence[PackageManager]
+) -> tuple[RepoPath, list[PackageManager]] | None:
+    for folder in repo_files.upwards(path):
+        names = files.entries(folder).keys()
+        if locked := [each for each in managers if each.install.manifest in names and names & each.lock_files]:
+            return folder, locked
+    return None
+
+
+def locked_folders(files: RepoFiles, path: str) -> list[LockedFolder]:
+    """For each language, the lock file that counts for a service's folder: one in that folder, or above it."""
+    managers = toolchains.package_managers()
+    javascript = [manager for manager in managers if manager.language is toolchains.JAVASCRIPT]
+    found = {}
+    if place := _nearest(files, path, javascript):
+        found[toolchains.JAVASCRIPT] = _javascript(files, *place)
+    # Elsewhere the better lock file wins even from further up: below a uv.lock, a requirements.txt is its export.
+    for manager in managers:
+        if manager.language in found or not (place := _nearest(files, path, [manager])):
+            continue
+        folder, install = place[0], manager.install
+        if not install.requirement_files:
+            found[manager.language] = LockedFolder(manager, folder, install.command, install.requirement, (folder,))
+        # A front end in a folder of a Python project has no use for that project's packages.
+        elif not any(folder in other.folder.parents for other in found.values()):
+            found[manager.language] = _requirements(files, folder, manager)
+    return list(found.values())

@@ -4,12 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from werkmeister.base.document import Document
+from werkmeister.model import stores
 from werkmeister.model.compose import Dotenv, Project
-from werkmeister.model.registry_schema import HTTP_TYPES, TOOL_TYPES
+from werkmeister.model.stack import Probe, RuntimeKind
+from werkmeister.model.stores import Store
+
+DEFAULT_PORT = 3000
+
+
+class ServiceType(StrEnum):
+    API = "api"
+    WEB = "web"
+    GRAPHQL = "graphql"
+    DATASTORE = "datastore"
+    WORKER = "worker"
+    LIBRARY = "library"
+    CLI = "cli"
+    EXTENSION = "extension"
+    SETUP = "setup"
+    """No file names it: an entry under `setup_services` gets it when it is selected."""
+
+
+_HTTP_TYPES = (ServiceType.API, ServiceType.WEB, ServiceType.GRAPHQL)
+_TOOL_TYPES = (ServiceType.LIBRARY, ServiceType.CLI, ServiceType.EXTENSION)
 
 
 @dataclass(frozen=True)
@@ -32,11 +54,11 @@ class Service:
 
     name: str
     origin: Origin = field(compare=False)
-    type: str = "api"
+    type: ServiceType = ServiceType.API
     repo: str | None = None
     path: str = "."
     archetype: str | None = None
-    runtime: str | None = None
+    runtime: RuntimeKind | None = None
     image: str | None = None
     dockerfile: str | None = None
     command: str | None = None
@@ -81,15 +103,15 @@ class Service:
 
     @property
     def speaks_http(self) -> bool:
-        return self.type in HTTP_TYPES and self.protocol is None
+        return self.type in _HTTP_TYPES and self.store is None
 
     @property
     def is_tool(self) -> bool:
-        return self.type in TOOL_TYPES
+        return self.type in _TOOL_TYPES
 
     @property
     def has_port(self) -> bool:
-        return self.type in (*HTTP_TYPES, "datastore")
+        return self.type in (*_HTTP_TYPES, ServiceType.DATASTORE)
 
     @property
     def can_run(self) -> bool:
@@ -100,17 +122,25 @@ class Service:
         return bool(self.baseline_upstream or self.k8s_forward_port)
 
     @property
-    def protocol(self) -> str | None:
-        """ "postgres" or "redis", if the probe, the URL or a datastore's image says so."""
+    def store(self) -> Store | None:
+        """The kind of store that it is, if its probe, its URL or a datastore's image says so."""
         hints = [self.health_endpoint.lower(), (self.url or "").partition(":")[0]]
-        if self.type == "datastore":
+        if self.type is ServiceType.DATASTORE:
             hints.append((self.image or "").rpartition("/")[2].partition(":")[0])
-        for hint in hints:
-            if hint in ("postgres", "postgresql", "postgis", "pgvector", "timescaledb"):
-                return "postgres"
-            if hint in ("redis", "rediss", "valkey"):
-                return "redis"
-        return None
+        return next(filter(None, map(stores.by_alias, hints)), None)
+
+    @property
+    def usual_port(self) -> int:
+        """Where it listens when it runs without Werkmeister."""
+        return self.internal_port or (self.store.port if self.store else DEFAULT_PORT)
+
+    @property
+    def probe(self) -> Probe:
+        """What its health_endpoint asks for."""
+        if self.health_endpoint.startswith("/"):
+            return Probe.HTTP
+        store = stores.by_alias(self.health_endpoint.lower())
+        return store.probe if store else Probe.TCP
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from werkmeister.base.documents.schemas import (
     texts,
     variables,
 )
+from werkmeister.model.registry import ServiceType
+from werkmeister.model.stack import RuntimeKind
 
-HTTP_TYPES = ("api", "web", "graphql")
-TOOL_TYPES = ("library", "cli", "extension")
-RUNTIMES = ("container", "process")
+RUNTIMES = (RuntimeKind.CONTAINER.value, RuntimeKind.PROCESS.value)
 
 _HOW_TO_RUN = {
     "repo": text("The repo that holds its source. By default, the fragment's own."),
@@ -73,10 +73,7 @@ SERVICE = mapping(
     "A service.",
     type=choice(
         "A `datastore` has no hostname, and a `worker` no port. The last three only run commands and tests.",
-        *HTTP_TYPES,
-        "datastore",
-        "worker",
-        *TOOL_TYPES,
+        *(each.value for each in ServiceType if each is not ServiceType.SETUP),
         default="api",
     ),
     **_HOW_TO_RUN,

@@ -10,11 +10,6 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-LOCK_FILES = (
-    *("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"),
-    *("uv.lock", "poetry.lock", "Pipfile.lock", "requirements*.txt", "Cargo.lock", "go.sum", "Gemfile.lock"),
-    *("composer.lock", "gradle.lockfile", "pom.xml", "mix.lock"),
-)
 PROGRAMS = "WERKMEISTER_PROGRAMS"
 """The variable with the folder of programs that the install step fills, such as a Python environment's."""
 

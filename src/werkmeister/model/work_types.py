@@ -2,15 +2,35 @@
 
 from __future__ import annotations
 
-PHASES = {
-    "feature": ("research", "spec", "implement", "propose"),
-    "bugfix": ("reproduce", "fix", "exercise", "propose"),
-    "incident": ("reproduce", "fix", "exercise", "propose"),
-    "refactor": ("scope", "implement", "propose"),
-    "spike": ("questions", "findings"),
+from enum import StrEnum
+
+
+class WorkType(StrEnum):
+    FEATURE = "feature"
+    BUGFIX = "bugfix"
+    INCIDENT = "incident"
+    REFACTOR = "refactor"
+    SPIKE = "spike"
+
+
+class ContextStrategy(StrEnum):
+    """How an agent gets its context."""
+
+    JIT = "jit"
+    """A hook hands it over when it is needed."""
+    ICM = "icm"
+    """Each phase has a folder that holds it."""
+
+
+PHASES: dict[str, tuple[str, ...]] = {
+    WorkType.FEATURE: ("research", "spec", "implement", "propose"),
+    WorkType.BUGFIX: ("reproduce", "fix", "exercise", "propose"),
+    WorkType.INCIDENT: ("reproduce", "fix", "exercise", "propose"),
+    WorkType.REFACTOR: ("scope", "implement", "propose"),
+    WorkType.SPIKE: ("questions", "findings"),
 }
 ALL_PHASES = tuple(dict.fromkeys(phase for phases in PHASES.values() for phase in phases))
-GATE_NOTES = {"feature": "decision", "bugfix": "finding", "incident": "finding"}
+GATE_NOTES: dict[str, str] = {WorkType.FEATURE: "decision", WorkType.BUGFIX: "finding", WorkType.INCIDENT: "finding"}
 NEEDS = {"decision": "a decided decision note", "finding": "a finding note that is not superseded"}
 RECORDS = {
     "decision": 'notes add decision "<title>" --status decided --body "<what, and why>"',

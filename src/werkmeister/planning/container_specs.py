@@ -10,7 +10,7 @@ from typing import Any
 from werkmeister.base import names
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
-from werkmeister.model.registry import Service
+from werkmeister.model.registry import Service, ServiceType
 
 APP = "/app"
 DATA = "/werkmeister/data"
@@ -119,14 +119,14 @@ def build(service: Service, place: Place, port: int | None, internal_port: int) 
         spec.definition["command"] = ["sh", "-c", service.command]
     if port:
         spec.definition["ports"] = [f"127.0.0.1:{port}:{internal_port}"]
-    if service.type != "datastore":
+    if service.type is not ServiceType.DATASTORE:
         _add_source(spec, service, place)
     for written in service.extra_volumes:
         _add_volume(spec, service, place, written)
     sizes = {"mem_limit": service.memory_limit, "mem_reservation": service.memory_reservation}
     spec.definition |= {key: re.sub(r"[ i]", "", size.lower()) for key, size in sizes.items() if size}
     spec.definition |= {key: value for key, value in (("cpus", service.cpus), ("user", service.user)) if value}
-    if place.repo and service.type != "datastore":
+    if place.repo and service.type is not ServiceType.DATASTORE:
         inside = (target.removeprefix(f"{APP}/") for target in spec.volume_targets if target.startswith(f"{APP}/"))
         spec.folders += [str(place.repo / target) for target in inside]
     return spec

@@ -8,53 +8,53 @@ from collections.abc import Mapping
 from werkmeister.base import names
 from werkmeister.base.documents import formats
 from werkmeister.base.errors import InputError, RefusedError
-from werkmeister.drivers import probes
+from werkmeister.model import stores
 from werkmeister.model.forwards import Forward
-from werkmeister.model.registry import Service
-from werkmeister.parts.sandbox import Sandbox
-from werkmeister.planning import addresses, placeholders
-from werkmeister.planning.addresses import SHORTHANDS
+from werkmeister.model.registry import Service, ServiceType
+from werkmeister.model.stack import Probe
+from werkmeister.planning import placeholders
+from werkmeister.planning.selection import Selected
 
 
 def is_store(entry: Service) -> bool:
-    return entry.type == "datastore" or entry.protocol is not None
+    return entry.type is ServiceType.DATASTORE or entry.store is not None
 
 
-def _forwarded(sandbox: Sandbox) -> dict[str, Service]:
+def _forwarded(feature: Selected) -> dict[str, Service]:
     """The entries to which the planner gives a forward's address."""
-    own = sandbox.selection.everything
+    own = feature.selection.everything
     return {
         name: entry
-        for name, entry in sandbox.registry.entries.items()
+        for name, entry in feature.registry.entries.items()
         if entry.k8s_forward_port and name not in own and not entry.baseline_upstream
     }
 
 
-def _shorthand(sandbox: Sandbox, entry: Service) -> str | None:
-    """DATABASE_URL or REDIS_URL, if that leads to this entry."""
-    own = sandbox.selection.everything
+def _store_variable(feature: Selected, entry: Service) -> str | None:
+    """The variable of its kind of store, such as DATABASE_URL, if that leads to this entry."""
+    own = feature.selection.everything
     alike = [
         other.name
-        for other in sandbox.registry.entries.values()
-        if other.protocol == entry.protocol and (other.name in own or other.runs_elsewhere)
+        for other in feature.registry.entries.values()
+        if other.store is entry.store and (other.name in own or other.runs_elsewhere)
     ]
-    return SHORTHANDS.get(entry.protocol or "") if alike == [entry.name] else None
+    return entry.store.variable if entry.store and alike == [entry.name] else None
 
 
-def _named_by(sandbox: Sandbox, service: Service, forwarded: Mapping[str, Service]) -> set[str]:
+def _named_by(feature: Selected, service: Service, forwarded: Mapping[str, Service]) -> set[str]:
     found = {name for name in service.depends_on if name in forwarded}
 
     def note(name: str, _field: str) -> str:
         found.add(name)
         return ""
 
-    environment = {**service.environment, **sandbox.intent.env_vars}
+    environment = {**service.environment, **feature.intent.env_vars}
     for value in environment.values():
         placeholders.expand(value, forwarded, note)
     read = set(re.findall(r"\$\{?(\w+)", service.command or "")) - {*environment, *service.secrets}
     for name, entry in forwarded.items():
         variables = {f"{names.variable(name)}_{part}" for part in ("URL", "HOST", "PORT")}
-        if read & {*variables, _shorthand(sandbox, entry)}:
+        if read & {*variables, _store_variable(feature, entry)}:
             found.add(name)
     return found
 
@@ -68,33 +68,34 @@ def describe(entry: Service, context: str | None, *, needed: bool = True) -> For
         "pod_prefix": entry.k8s_pod_prefix,
     }
     kind, target = next(((kind, target) for kind, target in targets.items() if target), ("service", name))
-    probe = probes.kind_of(entry.health_endpoint or entry.protocol or "")
-    usual = addresses.USUAL_PORTS.get(entry.protocol or "")
+    store = entry.store
+    probe = store.probe if store and not entry.health_endpoint else entry.probe
+    tls_schemes = ["https", *(each.tls_scheme for each in stores.TABLE if each.tls_scheme)]
     return Forward(
         name=name,
         port=entry.k8s_forward_port or 0,
         kind=kind,
         target=target,
-        remote_port=entry.k8s_port_name or entry.k8s_port or entry.internal_port or usual,
+        remote_port=entry.k8s_port_name or entry.k8s_port or entry.internal_port or (store.port if store else None),
         namespace=entry.k8s_namespace,
         context=entry.k8s_context or context,
         probe=probe,
-        path=entry.health_endpoint if probe == "http" else "/",
-        tls=(entry.url or "").startswith(("https:", "rediss:")),
+        path=entry.health_endpoint if probe is Probe.HTTP else "/",
+        tls=any((entry.url or "").startswith(f"{scheme}:") for scheme in tls_schemes),
         shared=is_store(entry),
         timeout=formats.seconds(entry.k8s_timeout or "20s"),
         needed=needed,
     )
 
 
-def of(sandbox: Sandbox) -> list[Forward]:
+def of(feature: Selected) -> list[Forward]:
     """Every forward whose address the feature's services get. It is `needed` if one of them names it."""
-    forwarded = _forwarded(sandbox)
-    services = sandbox.selection.everything.values() if forwarded else ()
-    needed = {name for service in services for name in _named_by(sandbox, service, forwarded)}
+    forwarded = _forwarded(feature)
+    services = feature.selection.everything.values() if forwarded else ()
+    needed = {name for service in services for name in _named_by(feature, service, forwarded)}
     found: dict[int, tuple[Forward, Service]] = {}
     for name, entry in sorted(forwarded.items(), key=lambda item: item[0] not in needed):
-        forward = describe(entry, sandbox.registry.k8s_context, needed=name in needed)
+        forward = describe(entry, feature.registry.k8s_context, needed=name in needed)
         first, other = found.setdefault(forward.port, (forward, entry))
         if (first.leads_to, first.context) != (forward.leads_to, forward.context):
             raise InputError(
@@ -104,14 +105,15 @@ def of(sandbox: Sandbox) -> list[Forward]:
     return [forward for _port, (forward, _entry) in sorted(found.items())]
 
 
-def refuse_setups(sandbox: Sandbox) -> None:
+def refuse_setups(feature: Selected) -> None:
     """A migration of one branch would change the team's data. It may read DATABASE_URL without a word of it here."""
-    forwarded = _forwarded(sandbox) if sandbox.selection.setups else {}
-    stores = {name: entry for name, entry in forwarded.items() if is_store(entry)}
-    for setup in sandbox.selection.setups.values() if stores else ():
-        reached = _named_by(sandbox, setup, stores)
-        if "DATABASE_URL" not in {*setup.environment, *setup.secrets, *sandbox.intent.env_vars}:
-            reached |= {name for name, entry in stores.items() if _shorthand(sandbox, entry) == "DATABASE_URL"}
+    forwarded = _forwarded(feature) if feature.selection.setups else {}
+    shared = {name: entry for name, entry in forwarded.items() if is_store(entry)}
+    variable = stores.POSTGRES.variable
+    for setup in feature.selection.setups.values() if shared else ():
+        reached = _named_by(feature, setup, shared)
+        if variable not in {*setup.environment, *setup.secrets, *feature.intent.env_vars}:
+            reached |= {name for name, entry in shared.items() if _store_variable(feature, entry) == variable}
         if refused := sorted(reached - set(setup.allow_shared)):
             listed = ", ".join(refused)
             raise RefusedError(
@@ -121,10 +123,10 @@ def refuse_setups(sandbox: Sandbox) -> None:
             )
 
 
-def remarks(sandbox: Sandbox) -> list[str]:
+def remarks(feature: Selected) -> list[str]:
     """For the end of a run."""
     return [
         f"  {forward.name} (127.0.0.1:{forward.port}) is in the cluster, and its data is shared with the team"
-        for forward in of(sandbox)
+        for forward in of(feature)
         if forward.shared
     ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Protocol
 
 from werkmeister.base import names
 from werkmeister.base.documents import formats
@@ -12,21 +13,33 @@ from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
 from werkmeister.base.home import Home
 from werkmeister.base.settings import Settings
-from werkmeister.drivers import probes
-from werkmeister.drivers.containers.engine import Engine
-from werkmeister.model import compose_kinds
+from werkmeister.model import compose_kinds, toolchains
+from werkmeister.model.cache import CacheHost
 from werkmeister.model.compose import Project
 from werkmeister.model.feature import Feature
 from werkmeister.model.intent import Intent
-from werkmeister.model.registry import Registry, Service
-from werkmeister.model.stack import LOCK_FILES, Ending, Probe, Role, RuntimeKind, Stack, Unit
+from werkmeister.model.registry import Registry, Service, ServiceType
+from werkmeister.model.stack import Ending, Probe, Role, RuntimeKind, Stack, Unit
 from werkmeister.planning import addresses, container_specs, offsets, placeholders
-from werkmeister.planning.addresses import Address, Peer
+from werkmeister.planning.addresses import Address, Peer, PeerPlace
+from werkmeister.planning.caches import cache_mounts
 from werkmeister.planning.compose import isolation
 from werkmeister.planning.compose.mounts import Worktree
 from werkmeister.planning.container_specs import Place, Spec
 from werkmeister.planning.selection import Selection, runtime_of
-from werkmeister.records import stack_records
+
+
+class Engine(Protocol):
+    """The kind of Docker that is to run the containers."""
+
+    @property
+    def in_vm(self) -> bool: ...
+
+    @property
+    def rootless(self) -> bool: ...
+
+    @property
+    def user(self) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -38,19 +51,29 @@ class Inputs:
     intent: Intent
     registry: Registry
     selection: Selection
-    sources: Mapping[str, Worktree]
+    worktrees: Mapping[str, Worktree]
+    data_folder: Path
+    """It has a folder for the data of each service."""
     slot: int
     http_port: int
     engine: Engine
+    cache_host: CacheHost
     kept_offsets: Mapping[str, int] = field(default_factory=dict)
     on_ipv6: Collection[str] = ()
     subnets: Mapping[str, str] | None = None
 
 
 def _may_call_others(service: Service) -> bool:
-    """A PostgreSQL or Redis that is given no address calls nobody, and so is not worth a relay's memory."""
-    is_store = service.type == "datastore" and service.protocol and not service.compose
+    """A well-known store that is given no address calls nobody, and so is not worth a relay's memory."""
+    is_store = service.type is ServiceType.DATASTORE and service.store and not service.compose
     return not is_store or any("{" in value for value in service.environment.values())
+
+
+def _inputs_of(setup: Service) -> list[str]:
+    """By default, the lock files at the repo's root and in the setup service's own folder."""
+    if setup.inputs is not None:
+        return list(setup.inputs)
+    return [str(Path(folder, name)) for folder in dict.fromkeys((".", setup.path)) for name in toolchains.lock_files()]
 
 
 class _Planner:
@@ -61,7 +84,7 @@ class _Planner:
         self.own = inputs.selection.everything
         self.known = inputs.registry.entries
         self.runtimes = {name: runtime_of(service, inputs.intent) for name, service in self.own.items()}
-        self.contained = {name: each for name, each in self.own.items() if self.runtimes[name] == "container"}
+        self.contained = {name: each for name, each in self.own.items() if self.runtimes[name] is RuntimeKind.CONTAINER}
         self.relayed = not inputs.engine.in_vm and any(map(_may_call_others, self.contained.values()))
         # A server that binds all addresses leaves its own port no room on the gateway, so its relay takes another.
         relays = [f"{name}/relay" for name, service in self.known.items() if self.relayed and self._on_host(service)]
@@ -76,7 +99,7 @@ class _Planner:
 
     def _site(self) -> isolation.Site:
         inputs = self.inputs
-        worktrees = list(inputs.sources.values())
+        worktrees = list(inputs.worktrees.values())
         urls = {name: peer.public_url for name, peer in self.peers.items()}
         domain = inputs.settings.local_domain
         return isolation.Site(self.project, self.slug, domain, worktrees, inputs.subnets or {}, self._port, urls)
@@ -87,7 +110,7 @@ class _Planner:
 
     def _on_host(self, service: Service) -> bool:
         if service.name in self.own:
-            return service.has_port and self.runtimes[service.name] == "process"
+            return service.has_port and self.runtimes[service.name] is RuntimeKind.PROCESS
         baseline = addresses.baseline(service)
         return baseline is not None and baseline.host == "127.0.0.1"
 
@@ -105,13 +128,14 @@ class _Planner:
         if name in self.own:
             if not service.has_port:
                 return None
-            place, host = "own", "[::1]" if name in self.inputs.on_ipv6 else "127.0.0.1"
+            place, host = PeerPlace.OWN, "[::1]" if name in self.inputs.on_ipv6 else "127.0.0.1"
             outside = Address(host, self._port(name), addresses.url_pattern(service))
             inside = outside.moved(name, addresses.internal_port(service))
         elif baseline := addresses.baseline(service):
-            place, outside, inside = "baseline", baseline, baseline
+            place, outside, inside = PeerPlace.BASELINE, baseline, baseline
         elif service.k8s_forward_port:
-            place, outside = "forward", Address("127.0.0.1", service.k8s_forward_port, addresses.url_pattern(service))
+            place = PeerPlace.FORWARD
+            outside = Address("127.0.0.1", service.k8s_forward_port, addresses.url_pattern(service))
             inside = self._via_gateway(outside, None)
         else:
             return None
@@ -119,7 +143,7 @@ class _Planner:
             inside = self._via_gateway(outside, name)
         host = f"{names.label(name)}.{self.slug}.{self.inputs.settings.local_domain}"
         public = self.inputs.settings.origin(host, self.inputs.http_port) if service.speaks_http else None
-        return Peer(name, place, outside, inside, public, service.protocol)
+        return Peer(name, place, outside, inside, public, service.store)
 
     def identity(self) -> dict[str, str]:
         """Under both generations of names."""
@@ -160,7 +184,7 @@ class _Planner:
         return {key: self.expand(value, f"{where}.{key}", in_container=in_container) for key, value in written}
 
     def _environment(self, service: Service, given: Mapping[str, str], port: int | None) -> dict[str, str]:
-        contained = self.runtimes[service.name] == "container"
+        contained = self.runtimes[service.name] is RuntimeKind.CONTAINER
         env = {**self.identity(), **addresses.variables(self.peers, in_container=contained, own_name=service.name)}
         if self._project(service):
             # It is configured already, and many images act on any variable that ends in _HOST or _PORT.
@@ -180,8 +204,8 @@ class _Planner:
 
     def _spec(self, service: Service, source: Worktree | None, port: int | None) -> Spec:
         inputs = self.inputs
-        data = stack_records.data_folder(inputs.home, self.slug) / service.name
-        if self.runtimes[service.name] == "process":
+        data = inputs.data_folder / service.name
+        if self.runtimes[service.name] is RuntimeKind.PROCESS:
             return Spec(environment={"WERKMEISTER_DATA_DIR": str(data)}, folders=[str(data)])
         root, git_folder = (source.root, source.git_folder) if source else (None, None)
         workspace = inputs.feature.workspace
@@ -195,18 +219,17 @@ class _Planner:
     def unit(self, service: Service) -> Unit:
         peer = self.peers.get(service.name) if service.has_port else None
         port = peer.from_host.port if peer else None
-        source = self.inputs.sources.get(service.repo or "")
+        source = self.inputs.worktrees.get(service.repo or "")
         spec = self._spec(service, source, port)
         self.specs.append(spec)
-        role = Role.SETUP if service.type == "setup" else Role.TOOL if service.is_tool else Role.SERVICE
-        probe = probes.kind_of(service.health_endpoint) if port else Probe.NONE
+        role = Role.SETUP if service.type is ServiceType.SETUP else Role.TOOL if service.is_tool else Role.SERVICE
+        probe = service.probe if port else Probe.NONE
         is_ours = self.inputs.engine.user and spec.definition.get("user") == self.inputs.engine.user
-        lock_files = [str(Path(folder, name)) for folder in dict.fromkeys((".", service.path)) for name in LOCK_FILES]
         unit = Unit(
             name=service.name,
             role=role,
             type=service.type,
-            runtime=RuntimeKind(self.runtimes[service.name]),
+            runtime=self.runtimes[service.name],
             root=str(source.root if source else self.inputs.feature.workspace),
             repo=service.repo,
             path=service.path,
@@ -217,30 +240,31 @@ class _Planner:
             port=port,
             internal_port=addresses.internal_port(service) if port else None,
             probe=Probe.COMMAND if service.health_command else probe,
-            probe_target=service.health_command or (service.health_endpoint if probe == "http" else ""),
-            start_timeout=formats.seconds(service.start_timeout or ("30m" if role == "setup" else "60s")),
+            probe_target=service.health_command or (service.health_endpoint if probe is Probe.HTTP else ""),
+            start_timeout=formats.seconds(service.start_timeout or ("30m" if role is Role.SETUP else "60s")),
             url=peer.from_host.url if peer else None,
             public_url=peer.public_url if peer else None,
             container=spec.definition,
             owned_mounts=spec.volume_targets if is_ours else [],
-            inputs=list(lock_files if service.inputs is None else service.inputs) if role == "setup" else [],
+            inputs=_inputs_of(service) if role is Role.SETUP else [],
             test=service.test,
         )
         project = self._project(service)
         return self._as_composed(unit, service, project) if project else unit
 
     def _as_composed(self, unit: Unit, service: Service, project: Project) -> Unit:
-        ends = Ending(compose_kinds.ending(project, service.name))
+        ends = compose_kinds.ending(project, service.name)
         unit = replace(unit, ends=ends, more_urls=self.isolation.more_urls(service, project), owned_mounts=[])
-        if ends == "must":
+        if ends is Ending.MUST:
             return replace(unit, probe=Probe.NONE)
         if service.health_command or service.health_endpoint:
             return unit
-        probe = "listening" if unit.public_url else (service.protocol or "tcp") if unit.port else "none"
+        protocol = service.store.probe if service.store else Probe.TCP
+        is_store = unit.port and not unit.public_url
         if compose_kinds.has_healthcheck(project, service.name):
             # A store's own check often passes while its image still sets it up behind a closed port.
-            return replace(unit, probe=Probe.HEALTHCHECK, probe_target="" if probe in ("listening", "none") else probe)
-        return replace(unit, probe=Probe(probe))
+            return replace(unit, probe=Probe.HEALTHCHECK, probe_target=protocol if is_store else "")
+        return replace(unit, probe=protocol if is_store else Probe.LISTENING if unit.public_url else Probe.NONE)
 
 
 def plan(inputs: Inputs) -> tuple[Stack, list[str]]:
@@ -249,7 +273,7 @@ def plan(inputs: Inputs) -> tuple[Stack, list[str]]:
     units = {name: planner.unit(service) for name, service in planner.own.items()}
     variables = {
         **planner.identity(),
-        "SERVICES": ",".join(name for name, unit in units.items() if unit.role == "service"),
+        "SERVICES": ",".join(name for name, unit in units.items() if unit.role is Role.SERVICE),
         "COMPOSE_PROJECT_NAME": planner.project,
         **addresses.variables(planner.peers, in_container=False),
         **planner.feature_variables(in_container=False),
@@ -274,4 +298,4 @@ def plan(inputs: Inputs) -> tuple[Stack, list[str]]:
     planner.warnings += planner.isolation.warnings
     if planner.relays and inputs.engine.rootless:
         planner.warnings.append("Rootless Docker keeps containers from reaching services that run on the host.")
-    return stack, planner.warnings
+    return cache_mounts.attach(inputs.cache_host, inputs, stack), planner.warnings

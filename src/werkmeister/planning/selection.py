@@ -6,11 +6,13 @@ import graphlib
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from werkmeister.base import names
 from werkmeister.base.errors import InputError, suggest
 from werkmeister.model.intent import Intent
-from werkmeister.model.registry import Registry, Service
+from werkmeister.model.registry import Registry, Service, ServiceType
+from werkmeister.model.stack import RuntimeKind
 
 _INHERITED = ("runtime", "user", "node_modules_volume")
 
@@ -31,17 +33,30 @@ class Selection:
         return [*own, *([service.setup_service] if service.setup_service else [])]
 
 
+class Selected(Protocol):
+    """A feature whose services have been selected."""
+
+    @property
+    def intent(self) -> Intent: ...
+
+    @property
+    def registry(self) -> Registry: ...
+
+    @property
+    def selection(self) -> Selection: ...
+
+
 def _setup(setup: Service, user: Service, registry: Registry) -> Service:
-    """A setup service runs as its first user does, and after that one's datastores, unless it says otherwise."""
+    """A setup service inherits the image and runtime of the first service that names it, and waits for its stores."""
     written = registry.sections["setup_services"][setup.name]
     inherited = {key: getattr(user, key) for key in _INHERITED if key not in written and not getattr(setup, key)}
     if not (setup.image or setup.dockerfile):
         inherited.update(image=user.image, dockerfile=user.dockerfile)
     if "depends_on" not in written:
         stores = (registry.services.get(name) or registry.infrastructure.get(name) for name in user.depends_on)
-        inherited["depends_on"] = [store.name for store in stores if store and store.type == "datastore"]
+        inherited["depends_on"] = [store.name for store in stores if store and store.type is ServiceType.DATASTORE]
     repo, path = (setup.repo, setup.path) if setup.repo else (user.repo, user.path)
-    return replace(setup, type="setup", repo=repo, path=path, **inherited)
+    return replace(setup, type=ServiceType.SETUP, repo=repo, path=path, **inherited)
 
 
 def _unknown(service: Service, key: str, name: str, kind: str, known: Collection[str]) -> InputError:
@@ -68,7 +83,7 @@ def select(registry: Registry, repos: Collection[str], named: Sequence[str]) -> 
     setups: dict[str, Service] = {}
     queue = _wanted(registry, repos, named)
     for service in queue:
-        group = setups if service.type == "setup" else services
+        group = setups if service.type is ServiceType.SETUP else services
         if service.name in group:
             continue
         group[service.name] = service
@@ -111,15 +126,15 @@ def _check(selection: Selection) -> None:
         raise InputError(f"{where_} makes a cycle: {' -> '.join(cycle)}. Remove one of these dependencies.") from error
 
 
-def runtime_of(service: Service, intent: Intent) -> str:
+def runtime_of(service: Service, intent: Intent) -> RuntimeKind:
     """The feature's runtime applies to what can follow it. A store keeps its own, since its data lives there."""
     # The install step for editors stays on the host, wherever its service runs.
-    wanted = None if service.type == "setup" and service.install == "host" else intent.runtime
-    if service.type == "datastore" and (service.runtime or service.image or service.dockerfile):
+    wanted = None if service.type is ServiceType.SETUP and service.install == "host" else intent.runtime
+    if service.type is ServiceType.DATASTORE and (service.runtime or service.image or service.dockerfile):
         wanted = None
-    if wanted == "process" and not (service.command or service.is_tool):
+    if wanted is RuntimeKind.PROCESS and not (service.command or service.is_tool):
         wanted = None
-    runtime = wanted or service.runtime or "container"
-    if runtime == "process" and not (service.command or service.is_tool):
+    runtime = wanted or service.runtime or RuntimeKind.CONTAINER
+    if runtime is RuntimeKind.PROCESS and not (service.command or service.is_tool):
         raise InputError(f"{service.origin.where('runtime')} is process, which needs a command. Give it one.")
     return runtime

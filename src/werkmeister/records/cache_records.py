@@ -1,17 +1,32 @@
-"""Where a cache's content is: a volume for containers, and a folder for processes."""
+"""What a home remembers of its caches' locations."""
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 
 from werkmeister.base import files
+from werkmeister.base.errors import UnavailableError
 from werkmeister.base.home import Home
-from werkmeister.model.cache import CacheLocation
+from werkmeister.base.runs import Run
+from werkmeister.drivers.containers import docker
+from werkmeister.model.cache import CacheHost, CacheLocation
 
 
-def record_path(home: Home, store: CacheLocation) -> Path:
-    """The record outlives the features that use a store, and the branch that declared its cache."""
-    return home.state(f"caches/{store.key}")
+def host(run: Run) -> CacheHost:
+    @functools.cache
+    def has_volume(name: str) -> bool:
+        try:
+            return docker.connect(run.env).get(f"/volumes/{name}") is not None
+        except UnavailableError:
+            return False
+
+    return CacheHost(run.home, run.env, has_volume)
+
+
+def record_path(home: Home, location: CacheLocation) -> Path:
+    """The record outlives the features that use a location, and the branch that declared its cache."""
+    return home.state(f"caches/{location.key}")
 
 
 def emptied_path(home: Home, name: str) -> Path:

@@ -1,73 +1,116 @@
-"""A repo's files as one feature sees them: its branch's, and beside them those that were never committed."""
+"""The files of a feature's branch, which must read the same before it has a worktree as after."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from werkmeister.base.documents import loading
+from werkmeister.base.documents.schemas import Schema
+from werkmeister.base.errors import InputError
+from werkmeister.base.runs import Run
+from werkmeister.model.repo_files import RepoPath
+from werkmeister.sources import demo
 from werkmeister.sources.checkouts import Checkout
 
 
-def _content_of(path: Path) -> bytes | None:
-    """A folder named .env is a Python environment, and no error."""
-    return loading.read(path) if path.is_file() else None
+def _on_disk(folder: Path) -> dict[str, bool]:
+    try:
+        with os.scandir(folder) as entries:
+            return {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+    except OSError:
+        return {}
 
 
-class Tree:
-    def __init__(self, checkout: Checkout, borrowed: Iterable[str] = (), dropped: Iterable[str] = ()) -> None:
-        """What an earlier run found to be `borrowed` or `dropped` saves asking git."""
-        self.checkout = checkout
-        self.contents: dict[Path, bytes | None] = {}
-        self.borrowed = set(borrowed)
-        """Files that only the user's checkout has, uncommitted."""
-        self.dropped = set(dropped)
-        """Files that the user's checkout tracks, and the branch does not have."""
+class BranchFiles:
+    """From the worktree if there is one, and else from the commit at which it will start. Planning's `RepoFiles`."""
+
+    def __init__(self, run: Run, checkout: Checkout) -> None:
+        self.run, self.checkout = run, checkout
+        self.is_on_disk = checkout.has_files
+        self._listings: dict[RepoPath, dict[str, bool]] = {}
+
+    @property
+    def is_shared(self) -> bool:
+        return self.checkout.linked
 
     @cached_property
-    def _committed(self) -> set[str]:
-        return set(self.checkout.repo.paths("ls-tree", "-r", "-z", "--name-only", self.checkout.start.ref))
+    def _demo(self) -> dict[str, str] | None:
+        """The demo is not even a repo until the first feature of it is made."""
+        is_pending = demo.is_pending(self.run, self.checkout.source)
+        return demo.files_of(self.run, self.checkout.name) if is_pending else None
 
-    def _of_branch(self, name: str) -> bytes | None:
-        if self.checkout.has_files:
-            return _content_of(self.checkout.root / name)
-        if name not in self._committed:
+    def _committed(self, name: str) -> bytes | None:
+        if name not in self.checkout.committed:
             return None
         asked = f"{self.checkout.start.ref}:{name}\n"
         answer = self.checkout.repo.run("cat-file", "--batch", "--follow-symlinks", stdin=asked)
         head, _newline, body = answer.partition("\n")
         return body[:-1].encode(errors="surrogateescape") if " blob " in head else None
 
-    def _is_tracked(self, name: str) -> bool:
-        if name in self.borrowed or name in self.dropped:
-            return name in self.dropped
-        return self.checkout.repo.attempt("--literal-pathspecs", "ls-files", "--error-unmatch", "--", name).ok
+    def content(self, name: str) -> bytes | None:
+        """None if the branch has no such file. A folder named .env is a Python environment, and no error."""
+        if self.is_on_disk:
+            return loading.read(path) if (path := self.checkout.root / name).is_file() else None
+        if self._demo is not None:
+            return self._demo[name].encode() if name in self._demo else None
+        return self._committed(name)
 
-    def _find(self, path: Path) -> bytes | None:
-        if not path.is_relative_to(self.checkout.source):
-            return _content_of(path)
-        name = str(path.relative_to(self.checkout.source))
-        own = self._of_branch(name)
-        if own is not None or not path.is_file():
-            return own
-        if self._is_tracked(name):
-            self.dropped.add(name)
-            return None
-        self.borrowed.add(name)
-        return _content_of(path)
+    def first(self, *names: str) -> tuple[str, bytes] | None:
+        """The name and content of the first of these config files that the branch has."""
+        for name in names:
+            content = loading.read(self.checkout.root / name) if self.is_on_disk else self.content(name)
+            if content is not None:
+                return name, content
+        return None
 
-    def may_have(self, name: str) -> bool:
-        return (self.checkout.source / name).is_file() or self._of_branch(os.path.normpath(name)) is not None
+    def _future_files(self) -> list[str]:
+        """What a new worktree will hold: the commit's files, and the ignored ones that are copied in."""
+        if self._demo is not None:
+            return list(self._demo)
+        checkout = self.checkout
+        names = [f"{name}/.git" if is_submodule else name for name, is_submodule in checkout.committed.items()]
+        if (checkout.source / ".worktreeinclude").is_file():
+            names += checkout.repo.paths("ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude")
+        return names
 
-    @property
-    def findings(self) -> dict[str, list[str]]:
-        return {"borrowed": sorted(self.borrowed), "dropped": sorted(self.dropped)}
+    @cached_property
+    def _future_folders(self) -> dict[str, dict[str, bool]]:
+        folders: dict[str, dict[str, bool]] = {}
+        for path in self._future_files():
+            is_folder = False
+            while path:
+                path, _slash, name = path.rpartition("/")
+                folders.setdefault(path or ".", {})[name] = is_folder
+                is_folder = True
+        return folders
 
-    def read(self, name: str | Path) -> bytes | None:
-        """A file by its path in the user's checkout, or from that checkout's root."""
-        path = Path(os.path.normpath(self.checkout.source / name))
-        if path not in self.contents:
-            self.contents[path] = self._find(path)
-        return self.contents[path]
+    def _listing(self, folder: RepoPath) -> dict[str, bool]:
+        checkout = self.checkout
+        if self.is_on_disk:
+            return _on_disk(checkout.root / folder)
+        in_submodule = self._demo is None and any(
+            checkout.committed.get(str(each)) for each in (folder, *folder.parents)
+        )
+        return _on_disk(checkout.source / folder) if in_submodule else self._future_folders.get(str(folder), {})
+
+    def entries(self, folder: RepoPath) -> Mapping[str, bool]:
+        if folder not in self._listings:
+            self._listings[folder] = self._listing(folder)
+        return self._listings[folder]
+
+    def read(self, path: RepoPath) -> bytes:
+        """A file that is listed but not committed is a submodule's or an ignored one, which the user's checkout has."""
+        if self.entries(path.parent).get(path.name, True):
+            return b""
+        content = self.content(str(path))
+        return (loading.read(self.checkout.source / path) or b"") if content is None else content
+
+    def parsed(self, path: RepoPath, schema: Schema) -> Mapping[str, Any]:
+        try:
+            return loading.from_content(self.run, str(self.checkout.source / path), self.read(path), schema).data
+        except InputError:
+            return {}

@@ -1,4 +1,4 @@
-"""The repos of a feature: which they are, and what each says before and after it has a worktree."""
+"""The repos of a feature: which they are, and where each has its files."""
 
 from __future__ import annotations
 
@@ -7,19 +7,16 @@ from functools import cached_property
 from pathlib import Path
 
 from werkmeister.base import files
-from werkmeister.base.document import Document
-from werkmeister.base.documents import loading
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, suggest
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.drivers import git
 from werkmeister.drivers.git import Git
-from werkmeister.model import registry_schema
 from werkmeister.model.intent import Intent
-from werkmeister.model.places import FOLDERS
-from werkmeister.sources import demo, fragments
+from werkmeister.sources import demo
 
+_SUBMODULE_MODE = "160000"
 LOCK_REASON = "Werkmeister workspace: remove the feature to remove it"
 
 
@@ -67,6 +64,12 @@ class Checkout:
     def start(self) -> git.Start:
         start = self.repo.start_of(self.intent.feature, self.intent.base)
         return git.Start(self.pull, start.kind) if self.pull else start
+
+    @cached_property
+    def committed(self) -> dict[str, bool]:
+        """Each path of the commit at which its worktree will start, and whether that path is a submodule."""
+        rows = (row.partition("\t") for row in self.repo.paths("ls-tree", "-r", "-z", self.start.ref))
+        return {name: facts.startswith(_SUBMODULE_MODE) for facts, _tab, name in rows}
 
 
 def _find(env: Environment, settings: Settings, entry: str) -> Path:
@@ -128,33 +131,3 @@ def resolve(run: Run, settings: Settings, workspace: Path, intent: Intent) -> di
         if other.source.resolve() != source.resolve():
             raise InputError(f"{other.source} and {source} would share one folder in the workspace. Rename one.")
     return found
-
-
-def read(run: Run, checkout: Checkout, *candidates: str) -> tuple[str, bytes] | None:
-    """The name and content of the first of these files that the feature's branch has, worktree or not."""
-    if checkout.has_files:
-        found = ((name, loading.read(checkout.root / name)) for name in candidates)
-        return next(((name, content) for name, content in found if content is not None), None)
-    if demo.is_pending(run, checkout.source):
-        texts = demo.files_of(run, checkout.name)
-        return next(((name, texts[name].encode()) for name in candidates if name in texts), None)
-    present = checkout.repo.paths("ls-tree", "-z", "--name-only", checkout.start.ref, "--", *candidates)
-    for name in (name for name in candidates if name in present):
-        text = checkout.repo.run("cat-file", "blob", f"{checkout.start.ref}:{name}")
-        return name, text.encode(errors="surrogateescape")
-    return None
-
-
-def fragment(run: Run, checkout: Checkout) -> Document | None:
-    """The branch's own fragment; else the shared checkout's, which may not be committed yet."""
-    if checkout.has_files:
-        return fragments.read(run, checkout.root) or fragments.read(run, checkout.source)
-    candidates = [f"{folder}/services.{ending}" for folder in FOLDERS for ending in ("yaml", "yml")]
-    found = read(run, checkout, *candidates)
-    if found is None:
-        return fragments.read(run, checkout.source)
-    name, content = found
-    source = str(checkout.source / name)
-    if not demo.is_pending(run, checkout.source) and content != loading.read(checkout.source / name):
-        source += f" (as committed on {checkout.start.ref.split('/', 2)[-1]})"
-    return loading.from_content(run, source, content, registry_schema.FRAGMENT)

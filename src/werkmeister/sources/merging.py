@@ -15,11 +15,13 @@ from werkmeister.base.errors import InputError, suggest
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.model.overriding import merged
-from werkmeister.model.registry import Origin, Registry, Service
+from werkmeister.model.registry import Origin, Registry, Service, ServiceType
 from werkmeister.model.registry_schema import SECTIONS
+from werkmeister.model.stack import RuntimeKind
 from werkmeister.sources.fragments import Fragment, RegistryFiles
 
 Entry = dict[str, Any]
+_ENUMS = {"type": ServiceType, "runtime": RuntimeKind}
 _WITH_SOURCE = ("services", "setup_services")
 
 
@@ -86,7 +88,8 @@ class _Layers:
             skipped = ("caches", *(("image", "dockerfile") if entry.keys() & {"image", "dockerfile"} else ()))
             entry = merged({key: value for key, value in defaults.items() if key not in skipped}, entry)
             places = [*places, *self.places["archetypes", archetype]]
-        return Service(name, Origin(places), **entry)
+        enums: Entry = {key: enum(entry[key]) for key, enum in _ENUMS.items() if key in entry}
+        return Service(name, Origin(places), **entry | enums)
 
 
 def clashes(fragments: Sequence[Fragment]) -> list[str]:

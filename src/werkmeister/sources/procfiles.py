@@ -10,8 +10,10 @@ from werkmeister.base.document import Document
 from werkmeister.base.errors import InputError
 from werkmeister.model import rails
 from werkmeister.model.compose import Dotenv, Reading
-from werkmeister.sources.branch_files import Tree
-from werkmeister.sources.compose import scanning
+from werkmeister.sources import env_files
+from werkmeister.sources.branch_files import BranchFiles
+from werkmeister.sources.local_files import LocalFiles
+from werkmeister.sources.source import Found
 
 _LINE = re.compile(r"([A-Za-z0-9][\w-]{0,62})\s*:\s*(\S.*)", re.ASCII)
 RELEASE = "release"
@@ -48,19 +50,23 @@ def sections(processes: dict[str, tuple[int, str]]) -> dict[str, dict[str, dict[
     return found
 
 
-def read(tree: Tree) -> tuple[Document, Reading] | None:
-    content, source = tree.read("Procfile"), str(tree.checkout.source / "Procfile")
-    if content is None:
-        return None
-    processes = commands(content, source)
-    data = sections(processes)
-    if not data["services"]:
-        raise InputError(f'{source} names no process to keep running. Add a line such as "web: ./serve $PORT".')
-    dotenv = Dotenv(scanning.dotenv(tree.read(".env"), interpolate=True))
-    lines = {}
-    for section, entries in data.items():
-        for name, entry in entries.items():
-            entry["dotenv"] = dotenv
-            entry["environment"] = {} if rails.HOSTS in dotenv.values else rails.hosts_for(tree.checkout.source)
-            lines[f"{section}.{name}"] = processes[name][0]
-    return Document(source, dict(data), lines), Reading(sorted(tree.borrowed))
+class ProcfileSource:
+    wins_over_registry = False
+
+    def read(self, branch: BranchFiles) -> Found | None:
+        local = LocalFiles(branch)
+        content, source = local.read("Procfile"), str(local.checkout.source / "Procfile")
+        if content is None:
+            return None
+        processes = commands(content, source)
+        data = sections(processes)
+        if not data["services"]:
+            raise InputError(f'{source} names no process to keep running. Add a line such as "web: ./serve $PORT".')
+        dotenv = Dotenv(env_files.expanded(local.read(".env"), branch.run.env.variables))
+        lines = {}
+        for section, entries in data.items():
+            for name, entry in entries.items():
+                entry["dotenv"] = dotenv
+                entry["environment"] = {} if rails.HOSTS in dotenv.values else rails.hosts_for(local.checkout.source)
+                lines[f"{section}.{name}"] = processes[name][0]
+        return Found(Document(source, dict(data), lines), Reading(sorted(local.borrowed)))

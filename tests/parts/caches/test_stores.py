@@ -4,6 +4,7 @@ import json
 import os
 import re
 import time
+from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -14,6 +15,7 @@ from werkmeister.base.errors import RefusedError
 from werkmeister.base.home import Home
 from werkmeister.parts.caches import guards, report, sizes
 from werkmeister.planning.caches import cache_mounts
+from werkmeister.records import cache_records
 
 GEMS = {"path": "/gems", "detect": ["Gemfile"], "env": {"DATA": "/gems", "OTHER": "-o /gems/sub,/gemstone"}}
 FILL = """cd "$DATA" && mkdir -p pack/old pack/mixed kept 'a b' &&
@@ -73,8 +75,9 @@ def test_the_default_home_takes_over_the_earlier_tools_volume(machine):
     with machine.docker.to("make the older volume") as sdk:
         sdk.create_volume(f"sandbox-{key}", labels=machine.labels())
     with machine.inside() as run:
-        assert cache_mounts._volume(run.env, run.home, key) == f"{run.home.prefix}-{key}"
-        assert cache_mounts._volume(run.env, mock.Mock(prefix="werkmeister"), key) == f"sandbox-{key}"
+        host = cache_records.host(run)
+        assert cache_mounts._volume(host, key) == f"{run.home.prefix}-{key}"
+        assert cache_mounts._volume(replace(host, home=mock.Mock(prefix="werkmeister")), key) == f"sandbox-{key}"
 
 
 @pytest.mark.parametrize("service", RUNTIMES)

@@ -13,9 +13,8 @@ from werkmeister.base.commands import capture
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.drivers.containers import labels
 from werkmeister.drivers.containers.compose import Compose
-from werkmeister.model import dockerfiles
+from werkmeister.model import dockerfiles, toolchains
 from werkmeister.model.compose import BASES
-from werkmeister.model.stack import LOCK_FILES
 
 _TIMEOUT = 3600
 _LINES = 20
@@ -29,7 +28,7 @@ def digest(section: Mapping[str, Any], path: str = ".") -> str:
     """An image is built again when its Dockerfile, a lock file or a base changes. The source itself is mounted."""
     context = Path(section["context"])
     folders = dict.fromkeys((context, context / path))
-    paths = [each for folder in folders for name in LOCK_FILES for each in sorted(folder.glob(name))]
+    paths = [each for folder in folders for name in toolchains.lock_files() for each in sorted(folder.glob(name))]
     contents = [files.file_digest(each) for each in (context / section.get("dockerfile", ""), *paths)]
     return files.digest(section, contents, *(digest(base["build"]) for base in section.get(BASES, ())))
 

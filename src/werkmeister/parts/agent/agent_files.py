@@ -14,7 +14,7 @@ from typing import Any
 from werkmeister.base import entry_point
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
-from werkmeister.model import places, work_types
+from werkmeister.model import places, stores, work_types
 from werkmeister.model.intent import Intent
 from werkmeister.model.places import SANDBOX_CONTEXT
 from werkmeister.model.stack import Stack
@@ -22,7 +22,6 @@ from werkmeister.parts.agent import agent_settings, pages, sessions, standards_f
 from werkmeister.parts.notes import ledger, reading
 from werkmeister.parts.sandbox import Sandbox
 from werkmeister.planning import needed_forwards
-from werkmeister.planning.addresses import SHORTHANDS
 from werkmeister.sources.checkouts import Checkout
 
 _SKILLS = {f".claude/skills/{name}/SKILL.md": f"skills/{name}" for name in ("sb-research", "sb-implement", "sb-pr")}
@@ -80,7 +79,7 @@ def _invocation(run: Run) -> str:
 
 def _stores(variables: Mapping[str, str], *, private: bool) -> dict[str, str]:
     """A password from a repo's .env stays out of a file that anyone may read."""
-    urls = {key: variables[key] for key in SHORTHANDS.values() if key in variables}
+    urls = {key: variables[key] for key in stores.with_variable() if key in variables}
     return {key: re.sub(r"(://[^/@:]*):[^/]*@", r"\1:PASSWORD@", url) for key, url in urls.items()} if private else urls
 
 

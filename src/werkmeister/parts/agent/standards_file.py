@@ -18,7 +18,7 @@ from werkmeister.base.runs import Run
 from werkmeister.model import places
 from werkmeister.parts.agent import globs
 from werkmeister.parts.agent.standards import MERGED, NAME
-from werkmeister.sources import checkouts
+from werkmeister.sources.branch_files import BranchFiles
 from werkmeister.sources.checkouts import Checkout
 
 _DOMAIN = mapping(
@@ -57,7 +57,8 @@ def _loadable(content: bytes, source: str) -> bytes:
 def _of(run: Run, checkout: Checkout) -> dict[str, Any]:
     """The branch's own; else the shared checkout's, which may not be committed yet."""
     names = [f"{folder}/{NAME}" for folder in places.FOLDERS]
-    found, root = checkouts.read(run, checkout, *names), checkout.root if checkout.has_files else checkout.source
+    found = BranchFiles(run, checkout).first(*names)
+    root = checkout.root if checkout.has_files else checkout.source
     if not found and (shared := places.own_file(str(checkout.source), NAME)):
         found, root = (shared, loading.read(Path(shared)) or b""), checkout.source
     if not found:

@@ -9,28 +9,10 @@ from pathlib import Path
 from werkmeister.base import files
 from werkmeister.base.commands import Command
 from werkmeister.base.errors import InputError
+from werkmeister.model import toolchains
 from werkmeister.model.stack import Stack, Unit
 from werkmeister.parts.stack import shells
 from werkmeister.parts.stack.live import LiveStack
-
-# A file, what it must hold, and the command that this implies.
-_USUAL = (
-    ("Makefile", "\ntest:", "make test"),
-    ("package.json", '"test":', "npm test"),
-    ("pytest.ini", "", "python3 -m pytest"),
-    ("pyproject.toml", "pytest", "python3 -m pytest"),
-    ("Cargo.toml", "", "cargo test"),
-    ("go.mod", "", "go test ./..."),
-)
-_BY_LOCK_FILE = {
-    "npm test": {
-        "pnpm-lock.yaml": "pnpm test",
-        "yarn.lock": "yarn test",
-        "bun.lock": "bun run test",
-        "bun.lockb": "bun run test",
-    },
-    "python3 -m pytest": {"uv.lock": "uv run pytest", "poetry.lock": "poetry run pytest"},
-}
 
 
 def script(unit: Unit) -> str | None:
@@ -40,9 +22,9 @@ def script(unit: Unit) -> str | None:
     if unit.role == "setup" or unit.type == "datastore":
         return None
     folder = Path(unit.root, unit.path)
-    for name, mark, usual in _USUAL:
+    for name, mark, usual in toolchains.usual_tests():
         if (folder / name).is_file() and mark in f"\n{files.read_text(folder / name)}":
-            locks = _BY_LOCK_FILE.get(usual, {}).items()
+            locks = toolchains.tests_by_lock_file(usual).items()
             found = (other for lock, other in locks if (folder / lock).exists() or Path(unit.root, lock).exists())
             return ("" if folder == Path(unit.root) else f"cd {shlex.quote(unit.path)} && ") + next(found, usual)
     return None

@@ -51,7 +51,8 @@ def _folder(run: Run, store: CacheLocation) -> None:
 
 
 def apply(run: Run, sandbox: Sandbox, stack: Stack, *, start: bool) -> list[CacheLocation]:
-    used = list({use.store.key: use.store for use in cache_mounts.uses(run.env, run.home, sandbox, stack)}.values())
+    uses = cache_mounts.uses(cache_records.host(run), sandbox, stack)
+    used = list({use.location.key: use.location for use in uses}.values())
     needed = dict.fromkeys(name for unit in stack.units.values() for name in cache_mounts.managers_of(unit))
     if not (used or needed):
         return []

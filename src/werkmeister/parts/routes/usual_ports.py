@@ -16,7 +16,6 @@ from werkmeister.drivers.supervisor import groups, programs
 from werkmeister.drivers.supervisor.programs import Program
 from werkmeister.model.registry import Service
 from werkmeister.model.stack import Unit
-from werkmeister.planning import addresses
 from werkmeister.planning.route_table import Loan
 
 LENDER = "_lender"
@@ -32,7 +31,7 @@ def usual_port(service: Service, unit: Unit) -> int:
     for port in service.compose.services[service.name].get("ports", ()) if service.compose else ():
         if port["target"] == unit.internal_port and str(port.get("published", "")).isdigit():
             return int(port["published"])
-    return service.internal_port or addresses.USUAL_PORTS.get(service.protocol or "", 3000)
+    return service.usual_port
 
 
 def _held_by_us(home: Home) -> set[int]:

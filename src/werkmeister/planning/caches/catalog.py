@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from werkmeister.base.errors import InputError
-from werkmeister.model import builtin_caches
+from werkmeister.model import toolchains
 from werkmeister.model.cache import Cache
 from werkmeister.model.overriding import merged
 from werkmeister.model.registry import Origin, Registry
@@ -42,8 +42,7 @@ def _check(entry: Mapping[str, Any], origin: Origin) -> None:
             raise InputError(f"{origin.where('links', index)} leads out of the cache. Name a folder inside it.")
 
 
-def _cache(name: str, entry: Mapping[str, Any]) -> Cache:
-    under = builtin_caches.ENTRIES.get(name, {})
+def _cache(name: str, under: Mapping[str, Any], entry: Mapping[str, Any]) -> Cache:
     if "prune" in entry:
         under = {key: value for key, value in under.items() if key != "max_age"}
     keys = merged(under, entry)
@@ -54,4 +53,5 @@ def of(registry: Registry) -> dict[str, Cache]:
     written = registry.sections["caches"]
     for name, entry in written.items():
         _check(entry, registry.origins["caches", name])
-    return {name: _cache(name, written.get(name, {})) for name in (*builtin_caches.ENTRIES, *written)}
+    built_in = toolchains.caches()
+    return {name: _cache(name, built_in.get(name, {}), written.get(name, {})) for name in (*built_in, *written)}

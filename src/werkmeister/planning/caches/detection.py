@@ -6,14 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from werkmeister.base.errors import InputError, suggest
-from werkmeister.base.runs import Run
 from werkmeister.model.cache import Cache
 from werkmeister.model.intent import Intent
 from werkmeister.model.registry import Origin, Registry, Service
+from werkmeister.model.repo_files import RepoFiles, find, upwards
 from werkmeister.planning.caches import catalog, installs
 from werkmeister.planning.selection import Selection
-from werkmeister.sources.branch_tree import Tree, upwards
-from werkmeister.sources.checkouts import Checkout
 
 
 def _known(named: Sequence[str], origin: Origin, caches: Mapping[str, Cache]) -> list[str]:
@@ -23,23 +21,26 @@ def _known(named: Sequence[str], origin: Origin, caches: Mapping[str, Cache]) ->
     return list(named)
 
 
-def _detected(service: Service, tree: Tree | None, caches: Mapping[str, Cache]) -> list[str]:
-    if tree is None or not (service.command or service.install):
+def _detected(service: Service, files: RepoFiles | None, caches: Mapping[str, Cache]) -> list[str]:
+    if files is None or not (service.command or service.install):
         return []
     return [
         cache.name
         for cache in caches.values()
-        if any(tree.find(folder, pattern) for folder in upwards(service.path) for pattern in cache.detect)
+        if any(find(files, folder, pattern) for folder in upwards(service.path) for pattern in cache.detect)
     ]
 
 
 def complete(
-    run: Run, registry: Registry, selection: Selection, checkouts: Mapping[str, Checkout], intent: Intent
-) -> Selection:
-    """The selection with its install steps, and with the `caches` of everything in it spelt out."""
+    registry: Registry,
+    selection: Selection,
+    repos: Mapping[str, RepoFiles],
+    intent: Intent,
+    emptied: installs.EmptiedMarker,
+) -> tuple[Selection, list[str]]:
+    """The selection with its install steps, and with the `caches` of everything in it spelt out; and warnings."""
     caches = catalog.of(registry)
-    trees = {name: Tree(run, checkout) for name, checkout in checkouts.items()}
-    selection = installs.add(run, registry, selection, trees, intent)
+    selection, warnings = installs.add(registry, selection, repos, intent, emptied)
 
     def given(service: Service, found: Sequence[str]) -> Service:
         if service.caches is not None:
@@ -49,8 +50,8 @@ def complete(
         return replace(service, caches=list(dict.fromkeys(found)))
 
     def detected(service: Service) -> list[str]:
-        tree = trees.get(service.repo or "") if installs.runs_from_source(service, intent) else None
-        return _detected(service, tree, caches)
+        files = repos.get(service.repo or "") if installs.runs_from_source(service, intent) else None
+        return _detected(service, files, caches)
 
     services = {name: given(service, detected(service)) for name, service in selection.services.items()}
     setups = {}
@@ -59,4 +60,4 @@ def complete(
         found = [cache for user in users for cache in user.caches or ()]
         is_covered = any(user.repo == setup.repo and upwards(setup.path)[0] in upwards(user.path) for user in users)
         setups[name] = given(setup, found if is_covered else [*found, *detected(setup)])
-    return replace(selection, services=services, setups=setups)
+    return replace(selection, services=services, setups=setups), warnings

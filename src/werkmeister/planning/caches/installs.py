@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from werkmeister.base import files, names
 from werkmeister.base.errors import InputError
-from werkmeister.base.runs import Run
-from werkmeister.model import packages
+from werkmeister.model import packages, toolchains
 from werkmeister.model.intent import Intent
-from werkmeister.model.packages import PIP, VENV, Project
-from werkmeister.model.registry import Registry, Service
-from werkmeister.model.stack import PROGRAMS
+from werkmeister.model.packages import LockedFolder
+from werkmeister.model.registry import Registry, Service, ServiceType
+from werkmeister.model.repo_files import RepoFiles
+from werkmeister.model.stack import PROGRAMS, RuntimeKind
+from werkmeister.model.toolchains import JAVASCRIPT, VENV
 from werkmeister.planning.container_specs import APP, volume_name
 from werkmeister.planning.selection import Selection, runtime_of
-from werkmeister.records import cache_records
-from werkmeister.sources.branch_tree import Tree
+
+EmptiedMarker = Callable[[str], Path]
+"""For a cache's name, the file that changes whenever something is deleted from that cache."""
 
 _CANNOT_PROVIDE = 86
 """How the script that stands in for a manager ends where there is nothing to fetch one with."""
-_OWN_INSTALL = (
-    r"\b(npm|pnpm|yarn|bun)\b[^;&|\n]*\s(install|i|ci)(?![\w:.-])|\byarn(\s+-\S+)*\s*(;|&&|\n)|\buv\b[^;&|\n]*\ssync\b"
-)
 _MAKES_ENVIRONMENT = r"-m\s*venv\b|\buv\s+venv\b|\bvirtualenv\s"
 _OWN_ENVIRONMENT = (
     r"\bpip[\d.]*\s[^;&|\n]*\b(install|sync)\b|\b(pip-sync|poetry|pipenv|pdm|hatch|conda|(micro)?mamba|pixi)\s"
@@ -39,14 +39,14 @@ def variable(manager: str) -> str:
 
 def runs_from_source(service: Service, intent: Intent) -> bool:
     """A container of the repo's own Compose files has the mounts and the packages that those files give it."""
-    is_composed = service.compose is not None and runtime_of(service, intent) == "container"
-    return service.type != "datastore" and not is_composed
+    is_composed = service.compose is not None and runtime_of(service, intent) is RuntimeKind.CONTAINER
+    return service.type is not ServiceType.DATASTORE and not is_composed
 
 
-def _new_environment(runtime: str, *, asked_for: bool) -> list[str]:
+def _new_environment(runtime: RuntimeKind, *, asked_for: bool) -> list[str]:
     """Made anew, since pip removes nothing. In a container, what the image has already is not installed again."""
     lacking = "werkmeister: there is no python3 here that can make a virtual environment. Debian's needs python3-venv."
-    options = "--clear --system-site-packages" if runtime == "container" else "--clear"
+    options = "--clear --system-site-packages" if runtime is RuntimeKind.CONTAINER else "--clear"
     is_foreign = f"[ -f {VENV}/pyvenv.cfg ] && ! grep -q '^prompt.*werkmeister' {VENV}/pyvenv.cfg"
     return [
         *([] if asked_for else [f"if {is_foreign}; then echo 'werkmeister: {VENV} is your own, and stays.'; exit; fi"]),
@@ -55,25 +55,25 @@ def _new_environment(runtime: str, *, asked_for: bool) -> list[str]:
     ]
 
 
-def _command(project: Project, runtime: str, *, asked_for: bool) -> str:
-    into = project.manager.installs_into
-    lines = [f"cd {shlex.quote(f'./{project.folder}')} || exit"]
-    if project.manager is PIP:
-        return "\n".join([*lines, *_new_environment(runtime, asked_for=asked_for), project.command])
+def _command(locked: LockedFolder, runtime: RuntimeKind, *, asked_for: bool) -> str:
+    into = locked.installs_into
+    lines = [f"cd {shlex.quote(f'./{locked.folder}')} || exit"]
+    if locked.manager.install.needs_venv:
+        return "\n".join([*lines, *_new_environment(runtime, asked_for=asked_for), locked.command])
     # A new volume holds this marker, and uv takes a folder that is not empty for somebody else's.
     lines += [f"[ ! -f {into}/.keep ] || rm -f {into}/.keep"]
     # A service whose image has no Node, say, has no use for the packages of a lock file above it.
     excuse = "" if asked_for else f'; [ "$code" != {_CANNOT_PROVIDE} ] || code=0'
-    lines += [f'{project.command} || {{ code=$?{excuse}; exit "$code"; }}']
+    lines += [f'{locked.command} || {{ code=$?{excuse}; exit "$code"; }}']
     return "\n".join([*lines, f"[ ! -d {into} ] || echo '*' >{into}/.gitignore"])
 
 
-def _volumes(service: Service, project: Project) -> list[str]:
+def _volumes(service: Service, locked: LockedFolder) -> list[str]:
     """One for each package. With a volume at the top alone, a monorepo's packages would be filled on the host."""
-    into = project.manager.installs_into
-    has_top = bool(service.node_modules_volume) and into == "node_modules"
+    into = locked.installs_into
+    has_top = bool(service.node_modules_volume) and locked.manager.language is JAVASCRIPT
     own = service.node_modules_volume if isinstance(service.node_modules_volume, str) and has_top else service.repo
-    paths = [str(package / into) for package in project.packages if ":" not in str(package)]
+    paths = [str(package / into) for package in locked.packages if ":" not in str(package)]
     return [
         f"{'^' if str(own).startswith('^') else ''}{volume_name(str(own), path)}-{files.digest(path)[:4]}:{APP}/{path}"
         for path in paths
@@ -83,9 +83,15 @@ def _volumes(service: Service, project: Project) -> list[str]:
 
 class _Installs:
     def __init__(
-        self, run: Run, registry: Registry, selection: Selection, trees: Mapping[str, Tree], intent: Intent
+        self,
+        registry: Registry,
+        selection: Selection,
+        repos: Mapping[str, RepoFiles],
+        intent: Intent,
+        emptied: EmptiedMarker,
     ) -> None:
-        self.run, self.trees, self.intent = run, trees, intent
+        self.repos, self.intent, self.emptied = repos, intent, emptied
+        self.warnings: list[str] = []
         self.services, self.setups = dict(selection.services), dict(selection.setups)
         self.own_setups = {
             name: [other for other in selection.needs(name) if other in selection.setups] for name in self.services
@@ -98,21 +104,23 @@ class _Installs:
         }
         self.steps: dict[object, str] = {}
 
-    def has_volume(self, service: Service, project: Project) -> bool:
-        is_contained = runtime_of(service, self.intent) == "container"
-        return bool(is_contained and service.node_modules_volume and project.manager.installs_into == "node_modules")
+    def has_volume(self, service: Service, locked: LockedFolder) -> bool:
+        is_contained = runtime_of(service, self.intent) is RuntimeKind.CONTAINER
+        return bool(is_contained and service.node_modules_volume and locked.manager.language is JAVASCRIPT)
 
-    def is_due(self, service: Service, project: Project) -> bool:
+    def is_due(self, service: Service, locked: LockedFolder) -> bool:
         """Unasked, it runs only for a service that shows no sign of seeing to its packages itself."""
         if service.install is not None:
             return bool(service.install)
         # A Procfile's release counts on the packages being there, as they are on a deploy.
         has_setup = self.own_setups[service.name] and service.dotenv is None
-        signs = (_OWN_INSTALL, _OWN_ENVIRONMENT) if project.manager is PIP else (_OWN_INSTALL,)
+        signs = [each.install.own_install for each in toolchains.package_managers() if each.install.own_install]
+        needs_venv = locked.manager.install.needs_venv
+        signs += [_OWN_ENVIRONMENT] if needs_venv else []
         has_own = has_setup or service.dockerfile or any(re.search(sign, service.command or "") for sign in signs)
         # A worker often runs from the environment that its server's setup service makes.
-        has_own = has_own or (project.manager is PIP and service.repo in self.with_own_environment)
-        is_shared = self.trees[str(service.repo)].checkout.linked and not self.has_volume(service, project)
+        has_own = has_own or (needs_venv and service.repo in self.with_own_environment)
+        is_shared = self.repos[str(service.repo)].is_shared and not self.has_volume(service, locked)
         return bool(service.command and not has_own and not is_shared)
 
     def _name(self, wanted: str) -> str:
@@ -121,107 +129,115 @@ class _Installs:
             name for name in (wanted, *(f"{wanted}-{n}" for n in range(2, 99))) if names.label(name) not in taken
         )
 
-    def _inputs(self, project: Project, *, apart: bool) -> list[str]:
-        manager = project.manager
-        watched = [project.folder / name for name in (*manager.lock_files, *manager.settings)]
-        watched += [*(package / manager.manifest for package in project.packages), *project.included]
+    def _inputs(self, locked: LockedFolder, *, apart: bool) -> list[str]:
+        manager = locked.manager
+        own = (*manager.lock_files, *manager.install.settings, *manager.language.version_files)
+        watched = [locked.folder / name for name in own]
+        watched += [*(package / manager.install.manifest for package in locked.packages), *locked.included]
         # What shows that the packages are still there. In a volume, the stack notices that by itself.
-        if project.is_plug_and_play:
-            watched += [project.folder / ".pnp.cjs"]
+        if locked.is_plug_and_play:
+            watched += [locked.folder / ".pnp.cjs"]
         elif not apart:
-            watched += [project.folder / manager.installs_into / ".gitignore"]
-        emptied = [cache_records.emptied_path(self.run.home, manager.name)] if project.runs_from_cache else []
+            watched += [locked.folder / locked.installs_into / ".gitignore"]
+        emptied = [self.emptied(manager.name)] if locked.runs_from_cache else []
         return [re.sub(r"[*?[]", r"[\g<0>]", str(path)) for path in dict.fromkeys((*watched, *emptied))]
 
-    def step(self, service: Service, project: Project, runtime: str, volumes: Sequence[str] | None) -> str:
+    def step(self, service: Service, locked: LockedFolder, runtime: RuntimeKind, volumes: Sequence[str] | None) -> str:
         """The step's name. Services that use the same installed packages share one."""
-        top = service.node_modules_volume if runtime == "container" else False
-        key = (service.repo, project.folder, project.manager.name, runtime, top, tuple(volumes or ()))
+        top = service.node_modules_volume if runtime is RuntimeKind.CONTAINER else False
+        key = (service.repo, locked.folder, locked.manager.name, runtime, top, tuple(volumes or ()))
         if key not in self.steps:
             for_editors = runtime != runtime_of(service, self.intent)
-            name = self._name(f"{service.name}-{project.manager.name}-install{'-on-host' if for_editors else ''}")
+            name = self._name(f"{service.name}-{locked.manager.name}-install{'-on-host' if for_editors else ''}")
             self.steps[key] = name
             self.setups[name] = Service(
                 name,
                 service.origin,
-                type="setup",
+                type=ServiceType.SETUP,
                 repo=service.repo,
-                path=str(project.folder),
+                path=str(locked.folder),
                 runtime=runtime,
-                install="host" if runtime == "process" else None,
+                install="host" if runtime is RuntimeKind.PROCESS else None,
                 image=service.image,
                 dockerfile=service.dockerfile,
-                command=_command(project, runtime, asked_for=service.install is not None),
+                command=_command(locked, runtime, asked_for=service.install is not None),
                 environment={key: value for key, value in service.environment.items() if key != PROGRAMS},
                 secrets=service.secrets,
                 # It has the service's variables, but is no migration.
                 allow_shared=self.forwarded,
                 node_modules_volume=top,
                 extra_volumes=service.extra_volumes,
-                inputs=self._inputs(project, apart=volumes is not None),
+                inputs=self._inputs(locked, apart=volumes is not None),
             )
         return self.steps[key]
 
-    def _equip(self, service: Service, project: Project, volumes: Sequence[str], *, is_due: bool) -> Service:
+    def _with_packages(
+        self, service: Service, locked: LockedFolder, volumes: Sequence[str], *, is_due: bool
+    ) -> Service:
         is_provided = service.command and not service.dockerfile if service.install is None else service.install
-        provided = {variable(project.manager.name): project.requirement} if is_provided and project.requirement else {}
-        if is_due and project.manager.installs_into == VENV:
-            provided[PROGRAMS] = str(project.folder / VENV / "bin")
+        provided = {variable(locked.manager.name): locked.requirement} if is_provided and locked.requirement else {}
+        if is_due and (programs := locked.manager.language.programs):
+            provided[PROGRAMS] = str(locked.folder / locked.installs_into / programs)
         extra_volumes = list(dict.fromkeys([*volumes, *service.extra_volumes]))
         return replace(service, environment={**provided, **service.environment}, extra_volumes=extra_volumes)
 
-    def add(self, name: str, project: Project, *, also_on_host: bool) -> None:
+    def add(self, name: str, locked: LockedFolder, *, also_on_host: bool) -> None:
         service = self.services[name]
-        runtime, is_due = runtime_of(service, self.intent), self.is_due(service, project)
+        runtime, is_due = runtime_of(service, self.intent), self.is_due(service, locked)
         # What the host installs may not run in a container, so then the container's packages go into volumes.
-        is_on_both = runtime == "container" and also_on_host and (is_due or service.is_tool)
-        is_apart = is_on_both or self.has_volume(service, project)
-        volumes = _volumes(service, project) if is_apart and not project.is_plug_and_play else None
-        service = self._equip(service, project, volumes or (), is_due=is_due)
-        steps = [self.step(service, project, runtime, volumes)] if is_due else []
-        if service.install == "host" and runtime == "container" and project.is_plug_and_play:
-            self.run.warn(
+        is_on_both = runtime is RuntimeKind.CONTAINER and also_on_host and (is_due or service.is_tool)
+        is_apart = is_on_both or self.has_volume(service, locked)
+        volumes = _volumes(service, locked) if is_apart and not locked.is_plug_and_play else None
+        service = self._with_packages(service, locked, volumes or (), is_due=is_due)
+        steps = [self.step(service, locked, runtime, volumes)] if is_due else []
+        if service.install == "host" and runtime is RuntimeKind.CONTAINER and locked.is_plug_and_play:
+            self.warnings.append(
                 f"{service.origin.where('install')} is host, but Yarn's Plug'n'Play has one map for both the host "
                 "and the container, so only the container gets it. Set nodeLinker: node-modules in .yarnrc.yml."
             )
-        elif service.install == "host" and runtime == "container":
-            steps.append(self.step(service, project, "process", None))
+        elif service.install == "host" and runtime is RuntimeKind.CONTAINER:
+            steps.append(self.step(service, locked, RuntimeKind.PROCESS, None))
         self.services[name] = replace(service, depends_on=[*service.depends_on, *steps])
         for setup in (self.setups[other] for other in self.own_setups[name]):
             if setup.repo == service.repo:
-                equipped = self._equip(setup, project, volumes or (), is_due=is_due)
-                self.setups[setup.name] = replace(equipped, depends_on=[*setup.depends_on, *steps[:1]])
+                prepared = self._with_packages(setup, locked, volumes or (), is_due=is_due)
+                self.setups[setup.name] = replace(prepared, depends_on=[*setup.depends_on, *steps[:1]])
 
 
-def _is_in_its_language(service: Service, project: Project) -> bool:
-    return bool(re.search(project.manager.sign, f"{service.image or ''} {service.command or ''}"))
+def _is_in_its_language(service: Service, locked: LockedFolder) -> bool:
+    return bool(re.search(locked.manager.language.sign, f"{service.image or ''} {service.command or ''}"))
 
 
-def add(run: Run, registry: Registry, selection: Selection, trees: Mapping[str, Tree], intent: Intent) -> Selection:
-    installs = _Installs(run, registry, selection, trees, intent)
+def add(
+    registry: Registry, selection: Selection, repos: Mapping[str, RepoFiles], intent: Intent, emptied: EmptiedMarker
+) -> tuple[Selection, list[str]]:
+    """The selection with its install steps, and warnings about them."""
+    installs = _Installs(registry, selection, repos, intent, emptied)
     uses = []
     for service in selection.services.values():
-        tree = trees.get(service.repo or "")
+        repo = repos.get(service.repo or "")
         has_source = runs_from_source(service, intent) and (service.command or service.is_tool or service.install)
-        found = packages.projects(tree, service.path) if tree and has_source else []
+        found = packages.locked_folders(repo, service.path) if repo and has_source else []
         if service.install and not has_source:
             raise InputError(
                 f"{service.origin.where('install')} does not apply to a datastore or to a service of a Compose file. "
                 "Leave it out, and install in the image."
             )
         if service.install and not found:
+            known = (name for manager in toolchains.package_managers() for name in manager.lock_files)
             raise InputError(
                 f"{service.origin.where('install')} asks for an install, but there is no lock file with its manifest "
-                f"in the service's folder or above it. Commit one of {', '.join(packages.LOCK_FILES)}, "
+                f"in the service's folder or above it. Commit one of {', '.join(known)}, "
                 "or use a setup_service."
             )
-        uses += [(service, project) for project in found]
+        uses += [(service, locked) for locked in found]
     on_host = {
-        (service.repo, project.folder, project.manager)
-        for service, project in uses
-        if service.install == "host" or (runtime_of(service, intent) == "process" and installs.is_due(service, project))
+        (service.repo, locked.folder, locked.manager.name)
+        for service, locked in uses
+        if service.install == "host"
+        or (runtime_of(service, intent) is RuntimeKind.PROCESS and installs.is_due(service, locked))
     }
     # A shared step runs in the image of the first service that has it, so that must be one of its language.
-    for service, project in sorted(uses, key=lambda use: not _is_in_its_language(*use)):
-        installs.add(service.name, project, also_on_host=(service.repo, project.folder, project.manager) in on_host)
-    return replace(selection, services=installs.services, setups=installs.setups)
+    for service, locked in sorted(uses, key=lambda use: not _is_in_its_language(*use)):
+        installs.add(service.name, locked, also_on_host=(service.repo, locked.folder, locked.manager.name) in on_host)
+    return replace(selection, services=installs.services, setups=installs.setups), installs.warnings

@@ -13,7 +13,7 @@ from werkmeister.base import names
 from werkmeister.base.errors import InputError
 from werkmeister.model import compose_kinds
 from werkmeister.model.compose import BASES, Project
-from werkmeister.model.registry import Service
+from werkmeister.model.registry import Service, ServiceType
 from werkmeister.planning import container_specs
 from werkmeister.planning.compose import networks
 from werkmeister.planning.compose.mounts import Mounts, Worktree
@@ -243,7 +243,7 @@ class Isolation:
 
     def _overlay(self, service: Service, project: Project, place: Place, spec: Spec) -> None:
         """What a fragment says of the same service."""
-        own = container_specs.build(replace(service, type="datastore"), place, None, 0)
+        own = container_specs.build(replace(service, type=ServiceType.DATASTORE), place, None, 0)
         if not service.dockerfile and service.image == project.services[service.name].get("image"):
             del own.definition["image"]
         else:

@@ -21,6 +21,8 @@ _HARMLESS = ("/etc/localtime", "/etc/timezone")
 class Worktree:
     source: Path
     """The user's own checkout."""
+    real_source: Path
+    """The same, with its links resolved."""
     root: Path
     git_folder: Path | None
 
@@ -41,7 +43,7 @@ class Mounts:
     def inside(self, path: str) -> str | None:
         """Where the feature has this path of a user's checkout. None if it is in none."""
         for worktree in self.worktrees:
-            for source in (worktree.source, worktree.source.resolve()):
+            for source in (worktree.source, worktree.real_source):
                 if Path(path).is_relative_to(source):
                     return str(worktree.root / Path(path).relative_to(source))
         return None

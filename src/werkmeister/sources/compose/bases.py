@@ -9,8 +9,8 @@ from typing import Any
 
 from werkmeister.model.compose import Project
 from werkmeister.model.dockerfiles import INSTRUCTION, references
-from werkmeister.sources.branch_files import Tree
 from werkmeister.sources.compose.scanning import interpolated
+from werkmeister.sources.local_files import LocalFiles
 
 
 def _arguments(dockerfile: str, given: Mapping[str, str | None]) -> dict[str, str]:
@@ -24,19 +24,19 @@ def _arguments(dockerfile: str, given: Mapping[str, str | None]) -> dict[str, st
     return found
 
 
-def _dockerfile(tree: Tree, build: Mapping[str, Any]) -> str:
+def _dockerfile(local: LocalFiles, build: Mapping[str, Any]) -> str:
     if "dockerfile_inline" in build:
         return str(build["dockerfile_inline"])
     path = Path(build["context"], build.get("dockerfile", "Dockerfile"))
-    return (tree.read(path) or b"").decode(errors="replace") if path.is_absolute() else ""
+    return (local.read(path) or b"").decode(errors="replace") if path.is_absolute() else ""
 
 
-def of(project: Project, tree: Tree) -> dict[str, dict[str, str]]:
+def of(project: Project, local: LocalFiles) -> dict[str, dict[str, str]]:
     """For each service that is built, the services that build its bases, by what its Dockerfile calls those."""
     builds = {name: definition["build"] for name, definition in project.services.items() if "build" in definition}
     found: dict[str, dict[str, str]] = {}
     for name, build in builds.items():
-        text = _dockerfile(tree, build)
+        text = _dockerfile(local, build)
         arguments = _arguments(text, build.get("args") or {})
         for written in (text[start:end] for start, end in references(text)):
             image = interpolated(written, arguments)

@@ -1,4 +1,4 @@
-"""A repo's Compose files or Procfile as a fragment, so that the registry treats their services like any other."""
+"""A repo's Compose files as a fragment, so that the registry treats their services like any other."""
 
 from __future__ import annotations
 
@@ -14,11 +14,13 @@ from werkmeister.base.runs import Run
 from werkmeister.model import compose_kinds, rails
 from werkmeister.model.compose import Project, Reading
 from werkmeister.model.overriding import merged
-from werkmeister.sources import procfiles
-from werkmeister.sources.branch_files import Tree
+from werkmeister.model.stack import Ending
+from werkmeister.sources.branch_files import BranchFiles
 from werkmeister.sources.checkouts import Checkout
-from werkmeister.sources.compose import reading
+from werkmeister.sources.compose import bases, reading
 from werkmeister.sources.compose.scanning import STANDARD
+from werkmeister.sources.local_files import LocalFiles
+from werkmeister.sources.source import Found
 
 # A first start often installs dependencies or creates a database.
 _START_TIMEOUT = 300
@@ -41,7 +43,7 @@ def _entry(project: Project, name: str, own: Mapping[str, Any]) -> dict[str, Any
             f"{project.where('services', name)} needs a provider or a model, which a feature cannot have for itself. "
             "Put it behind a profile that is not switched on."
         )
-    is_job = compose_kinds.ending(project, name) == "must"
+    is_job = compose_kinds.ending(project, name) is Ending.MUST
     port = own.get("internal_port") or (None if is_job else compose_kinds.main_port(project, definition))
     entry: dict[str, Any] = {
         "compose": project,
@@ -75,14 +77,13 @@ def _used_files(project: Project) -> list[str]:
     return [str(path.relative_to(project.source)) for path in inside if path.is_file()]
 
 
-def _with_compose(document: Document, checkout: Checkout, record: Mapping[str, Any]) -> tuple[Document, Reading]:
+def _with_compose(document: Document, branch: BranchFiles, record: Mapping[str, Any]) -> Found:
+    checkout = branch.checkout
     patterns: Sequence[str] = (document.data.get("compose") or {}).get("keep") or ()
     keep = {pattern: document.where("compose", "keep", index) for index, pattern in enumerate(patterns)}
     project = Project(checkout.name, checkout.source, record["main"], record["config"], record["hidden"], keep)
     if sum("build" in definition for definition in project.services.values()) > 1:
-        from werkmeister.sources.compose import bases
-
-        project = replace(project, bases=bases.of(project, Tree(checkout)))
+        project = replace(project, bases=bases.of(project, LocalFiles(branch)))
     own = document.data.get("services") or {}
     running = [name for name, definition in project.services.items() if compose_kinds.replicas(definition)]
     if not running and not own:
@@ -98,33 +99,37 @@ def _with_compose(document: Document, checkout: Checkout, record: Mapping[str, A
         warnings.append(f"{project.file} uses variables that are not set, and so are empty: {', '.join(unset)}.")
     borrowed = list(dict.fromkeys([*record["borrowed"], *_used_files(project)]))
     document = replace(document, data={**document.data, "services": services}, warnings=warnings)
-    return document, Reading(borrowed, record, project)
+    return Found(document, Reading(borrowed, record, project))
 
 
-def named_by(run: Run, checkout: Checkout, document: Document) -> tuple[Document, Reading]:
+def named_by(run: Run, checkout: Checkout, document: Document) -> Found:
     """A fragment, with the services of the Compose files that it names."""
     if "compose" not in document.data:
-        return document, Reading()
+        return Found(document)
     asked = document.data["compose"] or {}
     named = asked.get("files") or ()
-    tree = Tree(checkout)
+    branch = BranchFiles(run, checkout)
+    local = LocalFiles(branch)
     for index, name in enumerate(named):
-        if not tree.may_have(name):
+        if not local.may_have(name):
             where = document.where("compose", "files", index)
             raise InputError(f'{where} names "{name}", which {checkout.name} does not have. Give a path from its root.')
-    record = reading.read(run, checkout, named, asked.get("profiles") or ())
+    record = reading.read(branch, named, asked.get("profiles") or ())
     if record is None:
         raise InputError(
             f"{document.where('compose')} is set, but this branch of {checkout.name} has no "
             f"{' or '.join(named or STANDARD[:1])}. Commit it, or name the right file under compose.files."
         )
-    return _with_compose(document, checkout, record)
+    return _with_compose(document, branch, record)
 
 
-def found_in(run: Run, checkout: Checkout) -> tuple[Document, Reading] | None:
-    """What a repo with no fragment runs: its Compose file, or else its Procfile."""
-    tree = Tree(checkout)
-    has_compose = any(map(tree.may_have, STANDARD)) or b"COMPOSE_FILE" in (tree.read(".env") or b"")
-    if has_compose and (record := reading.read(run, checkout, (), ())):
-        return _with_compose(Document(record["main"]), checkout, record)
-    return procfiles.read(tree)
+class ComposeSource:
+    """The files that `docker compose` finds by itself."""
+
+    wins_over_registry = False
+
+    def read(self, branch: BranchFiles) -> Found | None:
+        local = LocalFiles(branch)
+        has_compose = any(map(local.may_have, STANDARD)) or b"COMPOSE_FILE" in (local.read(".env") or b"")
+        record = reading.read(branch, (), ()) if has_compose else None
+        return _with_compose(Document(record["main"]), branch, record) if record else None

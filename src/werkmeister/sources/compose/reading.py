@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import re
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -19,9 +20,10 @@ from werkmeister.base.release import __version__
 from werkmeister.base.runs import Run
 from werkmeister.drivers.programs import conda, finder
 from werkmeister.records import stack_records
-from werkmeister.sources.branch_files import Tree
+from werkmeister.sources.branch_files import BranchFiles
 from werkmeister.sources.checkouts import Checkout
 from werkmeister.sources.compose.scanning import Scan
+from werkmeister.sources.local_files import LocalFiles
 
 _TIMEOUT = 120
 _LOG_LINE = re.compile(r'^(?:time="[^"]*" level=warning msg="|WARN\[\d+\] )(.*?)"?\s*$', re.MULTILINE)
@@ -46,11 +48,11 @@ def _environ(run: Run, checkout: Checkout) -> dict[str, str]:
     }
 
 
-def _key(tree: Tree, environ: Mapping[str, str], record: Mapping[str, Any], options: Sequence[str]) -> str:
-    contents = [tree.read(path) for path in record["files"]]
+def _key(local: LocalFiles, environ: Mapping[str, str], record: Mapping[str, Any], options: Sequence[str]) -> str:
+    contents = [local.read(path) for path in record["files"]]
     digests = [content if content is None else hashlib.sha256(content).hexdigest() for content in contents]
     values = [environ.get(name) for name in record["variables"]]
-    return files.digest(__version__, tree.checkout.source, options, digests, values)
+    return files.digest(__version__, local.checkout.source, options, digests, values)
 
 
 def _program(run: Run, scratch: Path) -> list[str]:
@@ -65,10 +67,10 @@ def _program(run: Run, scratch: Path) -> list[str]:
 
 def _stage(scan: Scan, stage: str) -> Path:
     """Lay the files out below `stage` as they lie below /. Returns the place of the repo's root."""
-    root = Path(f"{stage}{scan.tree.checkout.source}")
+    root = Path(f"{stage}{scan.local.checkout.source}")
     for folder in (root, *(Path(f"{stage}{folder}") for folder in scan.folders)):
         folder.mkdir(parents=True, exist_ok=True)
-    for path, content in scan.tree.contents.items():
+    for path, content in scan.local.contents.items():
         if content is not None:
             Path(f"{stage}{path}").parent.mkdir(parents=True, exist_ok=True)
             Path(f"{stage}{path}").write_bytes(content)
@@ -87,8 +89,6 @@ def _refusal(scan: Scan, said: str) -> InputError:
 
 
 def _ask(run: Run, scan: Scan, options: Sequence[str]) -> dict[str, Any]:
-    import tempfile
-
     with attempting(f"read {scan.main}"), tempfile.TemporaryDirectory(prefix="werkmeister-") as scratch:
         stage = os.path.realpath(scratch) + "/files"
         root = _stage(scan, stage)
@@ -106,21 +106,20 @@ def _ask(run: Run, scan: Scan, options: Sequence[str]) -> dict[str, Any]:
     return {"config": config, "unset": sorted(set(_UNSET.findall(said)))}
 
 
-def read(run: Run, checkout: Checkout, named: Sequence[str], profiles: Sequence[str]) -> Mapping[str, Any] | None:
+def read(branch: BranchFiles, named: Sequence[str], profiles: Sequence[str]) -> Mapping[str, Any] | None:
     """The record of these files, or of those that Compose finds by itself. None if there are none."""
+    run, checkout = branch.run, branch.checkout
     path, environ = record_path(run.home, checkout), _environ(run, checkout)
     options = [*(f"--file={name}" for name in named), *(f"--profile={name}" for name in profiles)]
-    for kept in (files.read_state_or_empty(path), run.memory.compose.get(path)):
-        if (
-            kept
-            and _key(tree := Tree(checkout, kept["borrowed"], kept["dropped"]), environ, kept, options) == kept["key"]
-        ):
-            return {**kept, **tree.findings}
-    tree = Tree(checkout)
-    scan = Scan(tree, environ, named)
+    for kept in filter(None, (files.read_state_or_empty(path), run.memory.compose.get(path))):
+        local = LocalFiles(branch, kept["borrowed"], kept["dropped"])
+        if _key(local, environ, kept, options) == kept["key"]:
+            return {**kept, **local.findings}
+    local = LocalFiles(branch)
+    scan = Scan(local, environ, named)
     if scan.main is None:
         return None
-    record: dict[str, Any] = {"files": list(map(str, tree.contents)), "variables": scan.variables}
-    record |= {"key": _key(tree, environ, record, options), **tree.findings}
+    record: dict[str, Any] = {"files": list(map(str, local.contents)), "variables": scan.variables}
+    record |= {"key": _key(local, environ, record, options), **local.findings}
     run.memory.compose[path] = {**record, "main": str(scan.main), "hidden": scan.hidden, **_ask(run, scan, options)}
     return run.memory.compose[path]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from werkmeister.sources.branch_files import Tree
+from werkmeister.sources import env_files
+from werkmeister.sources.local_files import LocalFiles
 
 STANDARD = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 _OVERRIDES = tuple(name.replace(".", ".override.") for name in STANDARD)
@@ -21,18 +21,6 @@ _PASSED = re.compile(rf"({_NAME})[\"']?(?::\s*(?:~|null)?)?[ \t]*(?:[,\]}}#\r]|$
 _INNERMOST = re.compile(rf"\$\{{({_NAME})(?:(:?[-+?])([^{{}}$]*))?\}}|\$({_NAME})")
 _DEEPEST = 10
 _SHORTEST_HIDDEN = 4
-
-
-def dotenv(content: bytes | None, *, interpolate: bool = False) -> dict[str, str]:
-    if not content:
-        return {}
-    from dotenv.main import resolve_variables
-    from dotenv.parser import parse_stream
-
-    bindings = parse_stream(io.StringIO(content.decode("utf-8-sig", "replace")))
-    pairs = [(each.key, each.value) for each in bindings if each.key and each.value is not None]
-    values = resolve_variables(pairs, override=True) if interpolate else dict(pairs)
-    return {key: value or "" for key, value in values.items()}
 
 
 def interpolated(text: str, values: Mapping[str, str]) -> str:
@@ -57,19 +45,19 @@ def _map(value: Any) -> Mapping[str, Any]:
 
 
 class Scan:
-    def __init__(self, tree: Tree, environ: Mapping[str, str], named: Sequence[str]) -> None:
-        self.tree, self.environ = tree, environ
+    def __init__(self, local: LocalFiles, environ: Mapping[str, str], named: Sequence[str]) -> None:
+        self.local, self.environ = local, environ
         self.values: dict[str, str] = {}
         """Those of the env files that serve interpolation."""
         self.folders: list[Path] = []
         self._texts: dict[tuple[Path, Path], str] = {}
         self._env_texts: dict[Path, bytes] = {}
-        root = tree.checkout.source
+        root = local.checkout.source
         self.values |= self._env(root / ".env")
         separator = self.values.get("COMPOSE_PATH_SEPARATOR") or os.pathsep
         named = named or [name for name in self.values.get("COMPOSE_FILE", "").split(separator) if name]
         files = [Path(os.path.normpath(root / name)) for name in named or (*STANDARD, *_OVERRIDES)]
-        self.main = next((path for path in files[: len(named or STANDARD)] if tree.read(path) is not None), None)
+        self.main = next((path for path in files[: len(named or STANDARD)] if local.read(path) is not None), None)
         if self.main:
             self.values |= self._env(self.main.parent / ".env")
             for path in files:
@@ -80,11 +68,11 @@ class Scan:
             text = item.get("path") if isinstance(item, dict) else item
             if isinstance(text, str) and text:
                 text = interpolated(text, {**self.values, **self.environ})
-                yield self.tree.checkout.env.absolute(text, folder)
+                yield self.local.checkout.env.absolute(text, folder)
 
     def _env(self, path: Path) -> dict[str, str]:
-        self._env_texts[path] = self.tree.read(path) or b""
-        return dotenv(self._env_texts[path])
+        self._env_texts[path] = self.local.read(path) or b""
+        return env_files.as_written(self._env_texts[path])
 
     def _include(self, entry: Any, folder: Path) -> None:
         details = entry if isinstance(entry, dict) else {"path": entry}
@@ -100,7 +88,7 @@ class Scan:
         """`folder` is where the file's relative paths start."""
         import yaml
 
-        content = self.tree.read(path)
+        content = self.local.read(path)
         if content is None or (path, folder) in self._texts:
             return
         self._texts[path, folder] = content.decode(errors="replace")
@@ -118,7 +106,7 @@ class Scan:
         for path in self._paths(service.get("env_file"), folder):
             self._env(path)
         for path in self._paths(service.get("label_file"), folder):
-            self.tree.read(path)
+            self.local.read(path)
 
     @property
     def variables(self) -> list[str]:
@@ -132,7 +120,10 @@ class Scan:
         """A value that the Compose files also spell out is no secret."""
         values = {self.environ[name] for name in self.variables if name in self.environ}
         for text in self._env_texts.values():
-            values |= {*dotenv(text).values(), *dotenv(text, interpolate=True).values()}
+            values |= {
+                *env_files.as_written(text).values(),
+                *env_files.expanded(text, self.local.checkout.env.variables).values(),
+            }
             values |= set(text.decode(errors="replace").splitlines())
         public = "\n".join(self._texts.values())
         return sorted(value for value in values if len(value.strip()) >= _SHORTEST_HIDDEN and value not in public)

@@ -5,30 +5,18 @@ from __future__ import annotations
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.errors import InputError
-from werkmeister.model import rails
+from werkmeister.model import rails, toolchains
+from werkmeister.model.toolchains import Language, Toolchain
 
 _SKIPPED = ("node_modules", "vendor", "venv", "dist", "build", "tmp", "test", "tests", "examples", "fixtures")
 _DEEPEST = 2
-# For each lock file, the way to run a script with more arguments, and the way to run a package's program.
-_NODE_TOOLS = {
-    "pnpm-lock.yaml": ("pnpm run dev", "pnpm exec"),
-    **dict.fromkeys(("bun.lock", "bun.lockb"), ("bun run dev", "bun x")),
-    "yarn.lock": ("yarn run dev", "yarn run"),
-    **dict.fromkeys(("npm-shrinkwrap.json", "package-lock.json"), ("npm run dev --", "npx")),
-}
-# The way to run Python, and the install if the built-in step does not know the file.
-_PYTHON_TOOLS = {
-    "uv.lock": ("uv run python", None),
-    "poetry.lock": ("poetry run python", "poetry install"),
-    "Pipfile.lock": ("pipenv run python", "pipenv sync --dev"),
-}
 
 
 @dataclass(frozen=True)
@@ -74,16 +62,24 @@ def _package(folder: Path) -> tuple[set[str], str]:
         raise InputError(f"{path} is not a valid package file: {error}. Correct it.") from error
 
 
+def _locked(language: Language, folders: Sequence[Path]) -> Toolchain | None:
+    """The tool that runs programs in the first of these folders that has a lock file of one."""
+    tools = [tool for tool in toolchains.of_language(language) if tool.run_program]
+    found = (tool for folder in folders for tool in tools for name in tool.lock_files if (folder / name).is_file())
+    return next(found, None)
+
+
 def _node(root: Path, folder: Path, path: str, domain: str) -> App | None:
     needs, script = _package(folder)
     above = [each for each in (folder, *folder.parents) if each.is_relative_to(root)]
-    lock = next((name for each in above for name in _NODE_TOOLS if (each / name).is_file()), None)
-    run_script, run_program = _NODE_TOOLS[lock or "package-lock.json"]
-    install = None if lock else "npm install --no-package-lock"
+    locked = _locked(toolchains.JAVASCRIPT, above)
+    tool, install = locked or toolchains.NPM, None if locked else toolchains.NPM.setup_command
 
     def start(program: str) -> str:
         """The dev script keeps the project's own options, but only a single command takes ours."""
-        return run_script if re.fullmatch(rf"{program}( [^&|;]*)?", script) else f"{run_program} {program}"
+        return (
+            tool.run_dev_script if re.fullmatch(rf"{program}( [^&|;]*)?", script) else f"{tool.run_program} {program}"
+        )
 
     if "next" in needs and ("next" in script or _texts(folder, "next.config.*")):
         advice = f'allowedDevOrigins: ["**.{domain}"]'
@@ -104,8 +100,8 @@ def _node(root: Path, folder: Path, path: str, domain: str) -> App | None:
 def _django(folder: Path, path: str, domain: str) -> App | None:
     if "django" not in _texts(folder, "manage.py").lower():
         return None
-    tools = (tool for name, tool in _PYTHON_TOOLS.items() if (folder / name).is_file())
-    python, install = next(tools, ("python3", None))
+    tool = _locked(toolchains.PYTHON, [folder])
+    python, install = (f"{tool.run_program} python", tool.setup_command or None) if tool else ("python3", None)
     settings = _texts(folder, "*/settings.py", "*/settings/*.py")
     lists = re.findall(r"^ALLOWED_HOSTS\b[^=\n]*=\s*(\[[^]]*\]|.*)", settings, re.MULTILINE)
     reading = (re.search(r"""(?:env|environ|config)[\w.]*[(\[]\s*["'](\w*HOSTS)["']""", each) for each in lists)
@@ -127,13 +123,13 @@ def _django(folder: Path, path: str, domain: str) -> App | None:
 def _rails(folder: Path, path: str) -> App | None:
     if not (environment := rails.hosts_for(folder)):
         return None
-    program = "bin/rails" if (folder / "bin" / "rails").is_file() else "bundle exec rails"
+    program = "bin/rails" if (folder / "bin" / "rails").is_file() else f"{toolchains.BUNDLER.run_program} rails"
     hosts = "Rails allows one label before .localhost, and a feature's hostname has two."
     is_old = re.search(r"(?m)^ +railties \(6\.", _texts(folder, "Gemfile.lock"))
     is_told = rails.HOSTS in _texts(folder, "config/application.rb", "config/environments/development.rb")
     to_do = rails.ADVICE if is_old and not is_told else None
     command = f'{program} server --binding "$HOST" --port "$PORT"'
-    return App("Rails", path, command, 3000, hosts, "bundle install", environment, to_do)
+    return App("Rails", path, command, 3000, hosts, toolchains.BUNDLER.setup_command, environment, to_do)
 
 
 def find(root: Path, domain: str) -> list[App]:

@@ -16,6 +16,7 @@ from werkmeister.model import compose_kinds, rails
 from werkmeister.model.compose import Project
 from werkmeister.model.intent import Intent
 from werkmeister.sources import procfiles
+from werkmeister.sources.branch_files import BranchFiles
 from werkmeister.sources.checkouts import Checkout
 from werkmeister.sources.compose import reading
 from werkmeister.sources.compose.scanning import STANDARD
@@ -104,7 +105,7 @@ def _add_compose(run: Run, starter: Starter, root: Path) -> bool:
     """Says whether the Compose file runs the repo's own code, and not only its stores."""
     others = _other_compose_files(root)
     named = [] if any((root / name).is_file() for name in STANDARD) else others[:1]
-    record = reading.read(run, Checkout(run.env, root.name, root, root, Intent("")), named, ())
+    record = reading.read(BranchFiles(run, Checkout(run.env, root.name, root, root, Intent(""))), named, ())
     if record is None:
         return False
     project = Project(root.name, root, record["main"], record["config"])

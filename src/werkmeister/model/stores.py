@@ -1,0 +1,159 @@
+"""The store table: all that is known of one kind of database, cache or broker is one row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from werkmeister.model.stack import Probe
+
+
+@dataclass(frozen=True)
+class Login:
+    """The variables from which a store's images take their credentials. The official image's come first."""
+
+    user: tuple[str, ...] = ()
+    password: tuple[str, ...] = ()
+    database: tuple[str, ...] = ()
+    default_user: str = ""
+    default_user_password: tuple[str, ...] = ()
+    """What holds the password when no user is named, if not `password`."""
+    database_is_user: bool = False
+    """Whether the database has the user's name by default."""
+    password_option: str = ""
+    """The server's option that sets the password, if no variable does."""
+    fragment_prefix: str = ""
+    """Set if a fragment's service gets credentials in its URL too: the start of the official image's variables."""
+
+    def read(self, environment: Mapping[str, str | None], command: str) -> tuple[str, str, str]:
+        """The user, the password and the database of a Compose service."""
+
+        def first(keys: tuple[str, ...]) -> str:
+            return next(filter(None, map(environment.get, keys)), "")
+
+        named = first(self.user)
+        user = named or self.default_user
+        option = self.password_option and re.search(rf"{self.password_option} (\S+)", command)
+        password = (
+            option[1] if option else first(self.password if named else self.default_user_password or self.password)
+        )
+        return user, password, first(self.database) or (user if self.database_is_user else "")
+
+
+@dataclass(frozen=True)
+class Store:
+    scheme: str
+    """That of its URLs."""
+    port: int
+    """Its usual port. Any Compose service that listens there is taken for this store."""
+    images: tuple[str, ...]
+    """The names of its images, as a Compose file has them. Each may also follow a prefix, as in `my-postgres`."""
+    servers: tuple[str, ...]
+    """The programs that serve. With any other command, its image runs a client, such as a backup job."""
+    aliases: tuple[str, ...] = ()
+    """The words by which a registry entry's health_endpoint, URL scheme or image says that it is this store."""
+    tls_scheme: str = ""
+    probe: Probe = Probe.TCP
+    variable: str = ""
+    """It holds the store's URL, in a feature that has only one store of this kind."""
+    login: Login = Login()
+    consoles: Mapping[int, str] = field(default_factory=dict)
+    """The ports on which it also serves web pages, each with the image that does so."""
+
+    def url_pattern(self, user: str = "", password: str = "", database: str = "") -> str:
+        user, password, database = (quote(part, safe="") for part in (user, password, database))
+        login = f"{user}{f':{password}' if password else ''}@" if user or password else ""
+        return f"{self.scheme}://{login}{{host}}:{{port}}{f'/{database}' if database else ''}"
+
+
+POSTGRES = Store(
+    "postgres",
+    5432,
+    images=("postgres", "postgresql", "postgis", "pgvector", "timescaledb", "pgautoupgrade"),
+    servers=("postgres",),
+    aliases=("postgres", "postgresql", "postgis", "pgvector", "timescaledb"),
+    probe=Probe.POSTGRES,
+    variable="DATABASE_URL",
+    login=Login(
+        user=("POSTGRES_USER", "POSTGRESQL_USERNAME"),
+        password=("POSTGRES_PASSWORD", "POSTGRESQL_PASSWORD"),
+        database=("POSTGRES_DB", "POSTGRESQL_DATABASE"),
+        default_user="postgres",
+        database_is_user=True,
+        fragment_prefix="POSTGRES_",
+    ),
+)
+
+TABLE = (
+    POSTGRES,
+    Store(
+        "mysql",
+        3306,
+        images=("mysql", "mysql-server", "mariadb", "percona"),
+        servers=("mysqld", "mariadbd"),
+        login=Login(
+            user=("MYSQL_USER", "MARIADB_USER"),
+            password=("MYSQL_PASSWORD", "MARIADB_PASSWORD"),
+            database=("MYSQL_DATABASE", "MARIADB_DATABASE"),
+            default_user="root",
+            default_user_password=("MYSQL_ROOT_PASSWORD", "MARIADB_ROOT_PASSWORD"),
+        ),
+    ),
+    Store(
+        "redis",
+        6379,
+        images=("redis", "redis-stack", "redis-stack-server", "valkey", "keydb"),
+        servers=("redis-server", "valkey-server", "keydb-server"),
+        aliases=("redis", "rediss", "valkey"),
+        tls_scheme="rediss",
+        probe=Probe.REDIS,
+        variable="REDIS_URL",
+        login=Login(password_option="--requirepass"),
+        consoles={8001: "redis-stack"},
+    ),
+    Store(
+        "mongodb",
+        27017,
+        images=("mongo", "mongodb"),
+        servers=("mongod",),
+        login=Login(user=("MONGO_INITDB_ROOT_USERNAME",), password=("MONGO_INITDB_ROOT_PASSWORD",)),
+    ),
+    Store(
+        "amqp",
+        5672,
+        images=("rabbitmq",),
+        servers=("rabbitmq-server",),
+        login=Login(user=("RABBITMQ_DEFAULT_USER",), password=("RABBITMQ_DEFAULT_PASS",)),
+        consoles={15672: "rabbitmq"},
+    ),
+    Store("memcached", 11211, images=("memcached",), servers=("memcached",)),
+)
+
+
+def by_alias(word: str) -> Store | None:
+    return next((store for store in TABLE if word in store.aliases), None)
+
+
+def by_scheme(scheme: str) -> Store | None:
+    return next((store for store in TABLE if store.scheme == scheme), None)
+
+
+def by_port(port: int) -> Store | None:
+    return next((store for store in TABLE if store.port == port), None)
+
+
+def by_image(image: str) -> Store | None:
+    name = image.partition("@")[0].rpartition("/")[2].partition(":")[0]
+    return next((store for store in TABLE for each in store.images if f"-{name}".endswith(f"-{each}")), None)
+
+
+def starts_a_server(command: str) -> bool:
+    """An image's entry point passes a command that begins with an option on to its server."""
+    servers = "|".join(server for store in TABLE for server in store.servers)
+    return bool(re.match(rf"-|(\S*/)?({servers})\b", command))
+
+
+def with_variable() -> dict[str, Store]:
+    return {store.variable: store for store in TABLE if store.variable}
