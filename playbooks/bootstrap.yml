@@ -8,7 +8,14 @@
   tasks:
     - name: Set the account up, or undo that
       ansible.builtin.include_role: {name: "{{ item }}"}
-      loop: [packages, settings, shell, programs, repos, registry, autostart]
+      loop:
+        - packages
+        - settings
+        - shell
+        - programs
+        - repos
+        - registry
+        - autostart
       when: item in ['shell', 'programs', 'autostart'] or not werkmeister_undo | bool
 
     - name: Report

@@ -4,15 +4,17 @@
   gather_facts: false
   vars:
     werkmeister_state: stopped
-  # Each module checks its own options, so checking the roles' arguments too would only take time.
   tasks:
-    - name: Plan
-      ansible.builtin.import_role: {name: plan, rolespec_validate: false}
+    - name: Plan, and end early if nothing differs
+      ansible.builtin.import_tasks: tasks/plan.yml
 
-    - name: Apply the parts that differ
-      ansible.builtin.import_role: {name: parts, rolespec_validate: false}
-      vars:
-        werkmeister_parts: [stack, forwards, intercept]
+    - name: Run each part's role
+      ansible.builtin.include_role: {name: "{{ item }}", rolespec_validate: false}
+      loop:
+        - stack
+        - intercept
+        - forwards
+      when: werkmeister_plan.steps | length > 0
 
     - name: Report
       ansible.builtin.import_role: {name: report, rolespec_validate: false}

@@ -4,18 +4,22 @@
   gather_facts: false
   vars:
     werkmeister_state: absent
-  # Each module checks its own options, so checking the roles' arguments too would only take time.
   tasks:
-    - name: Plan
-      ansible.builtin.import_role: {name: plan, rolespec_validate: false}
+    - name: Plan, and end early if nothing differs
+      ansible.builtin.import_tasks: tasks/plan.yml
 
-    - name: Apply the parts that differ
-      ansible.builtin.import_role: {name: parts, rolespec_validate: false}
-      vars:
-        werkmeister_parts: [stack, forwards, intercept, proxy, workspace, port_slot]
+    - name: Run each part's role
+      ansible.builtin.include_role: {name: "{{ item }}", rolespec_validate: false}
+      loop:
+        - stack
+        - proxy
+        - intercept
+        - forwards
+        - port_slot
+        - workspace
+      when: werkmeister_plan.steps | length > 0
 
     - name: Report
       ansible.builtin.import_role: {name: report, rolespec_validate: false}
       vars:
-        werkmeister_report: "{{ werkmeister_plan.summary
-          + (werkmeister_workspace.summary if 'workspace' in werkmeister_plan.steps else []) }}"
+        werkmeister_report: "{{ werkmeister_plan.summary + (werkmeister_workspace.summary if werkmeister_plan.steps else []) }}"

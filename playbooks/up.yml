@@ -2,15 +2,24 @@
 - name: Bring a feature up
   hosts: "{{ groups['werkmeister'] | default('localhost', true) }}"
   gather_facts: false
-  # Each module checks its own options, so checking the roles' arguments too would only take time.
   tasks:
-    - name: Plan
-      ansible.builtin.import_role: {name: plan, rolespec_validate: false}
+    - name: Plan, and end early if nothing differs
+      ansible.builtin.import_tasks: tasks/plan.yml
 
-    - name: Apply the parts that differ
-      ansible.builtin.import_role: {name: parts, rolespec_validate: false}
+    - name: Run each part's role
+      ansible.builtin.include_role: {name: "{{ item }}", rolespec_validate: false}
+      loop:
+        - registry
+        - workspace
+        - port_slot
+        - caches
+        - forwards
+        - proxy
+        - agent
+        - stack
+      when: werkmeister_plan.steps | length > 0
       vars:
-        werkmeister_parts: [registry, workspace, port_slot, caches, forwards, proxy, agent, stack]
+        # A pull request's feature gets its name from the plan.
         werkmeister_feature: "{{ werkmeister_plan.feature }}"
         # The plan has checked the fragments that this feature uses, and no other may stop it.
         werkmeister_strict: false
@@ -18,4 +27,4 @@
     - name: Report
       ansible.builtin.import_role: {name: report, rolespec_validate: false}
       vars:
-        werkmeister_report: "{{ (werkmeister_stack if 'stack' in werkmeister_plan.steps else werkmeister_plan).summary }}"
+        werkmeister_report: "{{ (werkmeister_stack if werkmeister_plan.steps else werkmeister_plan).summary }}"

@@ -1,33 +1,72 @@
-"""Imports point one way, and the slow ones stay off the path of a run that has nothing to do."""
+"""What import-linter cannot see: what the collection imports and when, and that the engine does without Ansible."""
 
 import ast
+import json
 import sys
 
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import package
 from tests.support.machine import process
+from werkmeister.base import layout
 
-ENGINE = layout.COLLECTION / "plugins" / "module_utils"
+PLUGINS = package.COLLECTION / "plugins"
+FRONT_DOORS = {"__main__.py", "cli", "daemon", "dashboard", "hooks", "mcp_server"}
 UNCHANGED_UP = """
 import sys
 from ansible_collections.werkmeister.sandbox.plugins.module_utils import bridge
 from ansible_collections.werkmeister.sandbox.plugins.modules import sandbox_plan
-from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import layout
+from werkmeister.base.environment import Environment
 params = {key: option.get("default") for key, option in sandbox_plan.OPTIONS.items()}
-result = bridge.perform(sandbox_plan.work, {**params, "feature": "x", "assets": layout.assets()}, check=False)
+result = bridge.perform(sandbox_plan.work, {**params, "feature": "x"}, Environment.of_process(), check=False)
 assert result["differences"] == [], result
 print(*sys.modules)
 """
+LOAD_MODULES = """
+import importlib, sys
+sys.path.insert(0, sys.argv[1])
+for name in sys.argv[2:]:
+    importlib.import_module(f"ansible_collections.werkmeister.sandbox.plugins.modules.{name}").OPTIONS
+print(*sys.modules)
+"""
+FILTERS = """
+import json, sys
+sys.path.insert(0, sys.argv[1])
+from ansible_collections.werkmeister.sandbox.plugins.filter import host_outcomes, status_table
+print(*status_table.FilterModule().filters()["status_table"]({"anvil": {"status": json.load(sys.stdin)}}), sep="\\n")
+print(*host_outcomes.FilterModule().filters()["host_outcomes"](["anvil"], ["anvil"], {}), sep="\\n")
+"""
 
 
-def test_the_engine_imports_neither_ansible_nor_a_front_door_and_prints_nothing():
-    for path in set(ENGINE.rglob("*.py")) - {ENGINE / "bridge.py"}:
+def with_no_libraries(machine, script, *arguments, **options):
+    return machine.run(sys.executable, "-IS", "-c", script, package.COLLECTIONS_ROOT, *arguments, **options).out
+
+
+def test_the_engine_imports_nothing_of_ansible_and_prints_nothing():
+    paths = [
+        path for path in layout.PACKAGE.rglob("*.py") if path.relative_to(layout.PACKAGE).parts[0] not in FRONT_DOORS
+    ]
+    assert paths
+    for path in paths:
         for node in ast.walk(ast.parse(path.read_text())):
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             names += [node.module] if isinstance(node, ast.ImportFrom) and not node.level else []
-            assert not {name.partition(".")[0] for name in names} & {"ansible", "ansible_collections", "werkmeister"}, (
-                path
-            )
+            assert not {name.partition(".")[0] for name in names} & {"ansible", "ansible_collections"}, path
             assert not (isinstance(node, ast.Name) and node.id == "print"), path
+
+
+def test_modules_load_without_the_package_and_share_only_the_bridge(machine):
+    names = [path.stem for path in (PLUGINS / "modules").glob("*.py")]
+    loaded = with_no_libraries(machine, LOAD_MODULES, *names).split()
+    assert "werkmeister" not in loaded
+    assert sum(".plugins.modules." in name for name in loaded) == len(names)
+    assert [path.name for path in (PLUGINS / "module_utils").glob("*.py")] == ["bridge.py"]
+
+
+def test_the_filters_need_only_the_standard_library(machine):
+    machine.repo("app", {"api": process()})
+    machine.up("x", start=False)
+    shown = with_no_libraries(machine, FILTERS, input=json.dumps(machine.status()))
+    assert "http://api.x.localhost" in shown
+    assert "1 of 1 hosts finished." in shown
 
 
 def test_an_unchanged_up_loads_no_slow_library(machine):
@@ -39,7 +78,7 @@ def test_an_unchanged_up_loads_no_slow_library(machine):
 
 
 def test_a_run_on_one_host_loads_no_filter_of_ours_into_ansible(machine):
-    """They import much of the engine, which Ansible compiles anew each time."""
+    """They import much of the engine, which each of Ansible's workers would load anew."""
     machine.repo("app", {"api": process()})
     machine.env["ANSIBLE_DEBUG"] = "1"
     loaded = [line for line in machine.playbook("up", feature="x").out.splitlines() if "Loading FilterModule" in line]

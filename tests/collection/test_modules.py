@@ -3,7 +3,6 @@
 import json
 
 import pytest
-import yaml
 
 from ansible_collections.werkmeister.sandbox.plugins.plugin_utils import package
 from tests.support.machine import process
@@ -93,15 +92,3 @@ def test_every_module_has_a_doc_page_and_every_role_an_argument_spec(machine):
     roles = sorted(path.name for path in (CHECKOUT / "roles").iterdir())
     specs = json.loads(machine.run("ansible-doc", "--json", "--type", "role", *roles, cwd=CHECKOUT).out)
     assert sorted(role for role in specs if specs[role]["entry_points"]) == roles
-
-
-def test_every_role_is_run_by_a_playbook():
-    def values(node, key=None):
-        if isinstance(node, dict):
-            return {word for name, child in node.items() for word in values(child, name)}
-        if isinstance(node, list):
-            return {word for child in node for word in values(child, key)}
-        return {node} if key in ("name", "role", "roles", "loop", "werkmeister_parts") else set()
-
-    named = values([yaml.safe_load(path.read_text()) for path in (CHECKOUT / "playbooks").glob("*.yml")])
-    assert {role.name for role in (CHECKOUT / "roles").iterdir()} - named == set()

@@ -1,5 +1,6 @@
 """The one Python in which a playbook's modules run on the controller."""
 
+import re
 import signal
 from contextlib import suppress
 
@@ -15,14 +16,14 @@ PLAN = {"werkmeister.sandbox.sandbox_plan": {"feature": "x"}}
 
 
 def residents(playbook):
-    found = set()
-    with suppress(psutil.Error):
-        for child in psutil.Process(playbook.pid).children(recursive=True):
-            if child.ppid() not in {each.pid for each in found} and "resident import serve" in " ".join(
-                child.cmdline()
-            ):
-                found.add(child)
-    return found
+    """The task that started one has ended, so it is known by the playbook's id in its command line."""
+    found = {}
+    for each in psutil.process_iter():
+        with suppress(psutil.Error):
+            if re.search(rf"resident import serve; serve\(\d+, {playbook.pid}\)", " ".join(each.cmdline())):
+                found[each] = each.ppid()
+    # A child shows its parent's command line until it has started its own program.
+    return {each for each, parent in found.items() if parent not in {other.pid for other in found}}
 
 
 def has_ended(resident):
@@ -49,6 +50,33 @@ def test_all_tasks_of_a_playbook_share_one_python_which_ends_with_it(machine):
     assert wait_until(lambda: seen.update(residents(playbook)) or playbook.poll() is not None, 120)
     assert (playbook.communicate()[1], playbook.returncode, len(seen)) == ("", 0, 1)
     assert wait_until(lambda: has_ended(*seen), 60)
+
+
+def test_the_python_ends_when_a_playbook_is_killed_between_tasks(machine):
+    machine.repo("app", {"api": process()})
+    waiting = machine.account / "waiting"
+    wait = {"ansible.builtin.raw": f"cd {machine.account} && touch {waiting} && exec sleep 600"}
+    path = machine.write("../play.yml", [{"hosts": "localhost", "gather_facts": False, "tasks": [PLAN, wait]}])
+    playbook = machine.spawn("ansible-playbook", path, cwd=CHECKOUT)
+    assert wait_until(waiting.exists, 120)
+    (resident,) = residents(playbook)
+    playbook.kill()
+    playbook.wait()
+    assert wait_until(lambda: has_ended(resident), 60)
+
+
+def test_a_temporary_folder_may_be_longer_than_a_sockets_path(machine):
+    machine.env["ANSIBLE_LOCAL_TEMP"] = str(machine.account / ("long" * 40))
+    assert play(machine, [{"werkmeister.sandbox.port_slot": {"feature": "x"}}] * 2).changed == 1
+
+
+def test_a_password_manager_is_asked_once_for_each_start_in_one_playbook(machine):
+    machine.repo("app", {"api": process(secrets=["TOKEN"])})
+    machine.write("services.local.yaml", {"secret_commands": {"TOKEN": "echo >>asked; echo v$(grep -c '' asked)"}})
+    plays = [{"import_playbook": str(CHECKOUT / "playbooks" / f"{name}.yml")} for name in ("up", "up", "restart")]
+    machine.run("ansible-playbook", machine.write("../play.yml", plays), "-e", "feature=x", cwd=CHECKOUT)
+    assert (machine.account / "asked").read_text() == "\n" * 2
+    assert machine.get("api.x").json["env"]["TOKEN"] == "v2"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -10,9 +10,3 @@
     remove_volumes: "{{ werkmeister_remove_volumes }}"
     services: "{{ werkmeister_services | default([], true) }}"
   register: werkmeister_stack
-
-- name: Follow services that listen on another address than planned
-  werkmeister.sandbox.caddy_route:
-    feature: "{{ werkmeister_feature }}"
-    home: "{{ werkmeister_home }}"
-  when: werkmeister_stack.moved | default(false)
