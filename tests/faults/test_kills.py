@@ -1,7 +1,7 @@
 """Each run that changes a sandbox, killed at a random moment.
 
-Most of a playbook's time is Ansible's start and waiting, which change nothing. So the victim does the modules' work
-alone, and a moment is a random one of its steps plus a random part of the time that this step took when left alone.
+The victim is the command, or the modules as a playbook runs them. A moment is a random one of its steps, plus a random
+part of the time that this step took when left alone.
 """
 
 import collections
@@ -20,11 +20,11 @@ from tests.support.machine import container, process
 from tests.support.needs import CHECKOUT
 
 VERBS = {
-    "up": ("up", ["x"], {}),
-    "down": ("down", ["x"], {}),
-    "restore": ("module", ["snapshot"], {"feature": "x", "snapshot": "saved", "action": "restore"}),
-    "remove": ("remove", ["x"], {}),
-    "refused remove": ("remove", ["x"], {"ok": False}),
+    "up": ("up", "x"),
+    "down": ("down", "x"),
+    "restore": ("restore", "x", "saved"),
+    "remove": ("remove", "x"),
+    "refused remove": ("remove", "x"),
 }
 COUNTED = ("up", "down", "restore", "remove")
 HOSTS = ("inner.x", "outer.x")
@@ -41,8 +41,8 @@ def kill(pid, *, with_children):
 
 
 class Trial:
-    def __init__(self, machine, seed):
-        self.machine, self.random, self.steps = machine, random.Random(seed), {}
+    def __init__(self, machine, way, seed):
+        self.machine, self.way, self.random, self.steps = machine, way, random.Random(f"{way} {seed}"), {}
         self.shots, self.kills = collections.Counter(), collections.Counter()
         inner = container(extra_volumes=["own:/own"], environment={"DATA": "/own"})
         self.repo = machine.repo("app", {"inner": inner, "outer": process()})
@@ -52,11 +52,12 @@ class Trial:
 
     def run(self, verb):
         """The first run of each verb is left alone, to learn its steps."""
-        victim = self.machine.spawn(sys.executable, "-m", "tests.faults.victim", json.dumps(VERBS[verb]), cwd=CHECKOUT)
+        victim = self.machine.spawn(sys.executable, "-m", "tests.faults.victim", self.way, *VERBS[verb], cwd=CHECKOUT)
+        ending = "ended in an error\n" if verb == "refused remove" else "ended well\n"
         if verb not in self.steps:
-            moments = [time.monotonic() for _line in victim.stdout]
+            said, moments = zip(*((line, time.monotonic()) for line in victim.stdout), strict=True)
             errors = victim.communicate()[1]
-            assert victim.returncode == 0, errors
+            assert (victim.returncode, said[-1]) == (0, ending), errors
             self.steps[verb] = [later - earlier for earlier, later in itertools.pairwise(moments)]
             return
         step, part = int(self.random.random() * len(self.steps[verb])), self.random.random()
@@ -67,8 +68,10 @@ class Trial:
         said += victim.stdout
         errors = victim.communicate()[1]
         assert victim.returncode in (0, -signal.SIGKILL), errors
+        endings = [line for line in said if line.startswith("ended ")]
+        assert endings in ([], [ending]), errors
         self.shots[verb] += 1
-        self.kills[verb] += victim.returncode == -signal.SIGKILL and "ended\n" not in said
+        self.kills[verb] += victim.returncode == -signal.SIGKILL and not endings
         print(f"{verb}, {'with its children' if with_children else 'alone'}, step {len(said)}: {said[-1]}", end="")
 
     def store(self, text):
@@ -141,11 +144,12 @@ class Trial:
 
 @pytest.mark.docker
 @pytest.mark.timeout(3600)
+@pytest.mark.parametrize("way", ["command", "modules"])
 @pytest.mark.parametrize(
     ("seed", "kills"), [(0, 8), *(pytest.param(seed, 40, marks=pytest.mark.slow) for seed in range(1, 6))]
 )
-def test_after_a_kill_at_any_moment_the_next_run_converges_and_nothing_is_lost_or_leaked(machine, seed, kills):
-    trial = Trial(machine, seed)
+def test_after_a_kill_at_any_moment_the_next_run_converges_and_nothing_is_lost_or_leaked(machine, way, seed, kills):
+    trial = Trial(machine, way, seed)
     trial.round()
     while sum(trial.kills[verb] for verb in COUNTED) < kills:
         trial.round()

@@ -9,6 +9,7 @@ from unittest import mock
 
 import pytest
 
+from tests.faults.modules import calls_of
 from tests.support import needs
 from tests.support.machine import container, process
 from werkmeister.base import files
@@ -82,13 +83,32 @@ def test_remove_leaves_nothing_of_a_compose_that_outlived_a_killed_up(machine):
     """
     machine.write(machine.account / "bin" / "docker-compose", late).chmod(0o755)
     machine.add_to_path(machine.account / "bin")
-    victim = machine.run(sys.executable, "-m", "tests.faults.victim", '["up", ["x"], {}]', cwd=needs.CHECKOUT, ok=False)
-    assert victim.code == -signal.SIGKILL
+    assert machine.cli("up", "x", ok=False).code == -signal.SIGKILL
     machine.remove("x")
     assert wait_until((machine.account / "kept.yml.ended").exists, 120)
     assert "Started" in (machine.account / "kept.yml.log").read_text()
     docker, ours = machine.docker, machine.labels()
     assert (docker.containers(ours), docker.networks(ours), docker.volumes(ours)) == ([], [], {})
+
+
+@pytest.mark.parametrize("then", ["up", "remove"])
+def test_a_remove_that_was_killed_between_two_parts_is_finished_or_undone_though_its_slot_is_taken(machine, repo, then):
+    calls = calls_of("remove", "x")
+    machine.up("bystander")
+    for last in ("stack", "caddy_route", "port_slot"):
+        machine.up("x")
+        for module, options in calls[: [module for module, _options in calls].index(last) + 1]:
+            machine.module(module, **options)
+        assert [feature["error"] for feature in machine.status()["features"]] == [None, None]
+        machine.up("next")
+        pid = machine.get("api.next").json["pid"]
+        if then == "up":
+            machine.up("x")
+            assert machine.get("api.x").json["feature"] == "x"
+        machine.remove("x")
+        assert (machine.get("api.x").status, machine.get("api.next").json["pid"]) == (404, pid)
+        assert (machine.module("orphans")["orphans"], machine.workspace("x").exists()) == ([], False)
+        machine.remove("next")
 
 
 def test_remove_finishes_one_that_left_only_the_features_empty_folder(machine):
