@@ -2,7 +2,9 @@ BIN := $(CURDIR)/.venv/bin
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PYTEST_FLAGS ?=
-PYTEST_IN_PARALLEL = $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadgroup
+# A test spends much of its time waiting for a daemon, so one more worker than cores keeps them busy.
+WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1)))
+PYTEST_IN_PARALLEL = $(BIN)/pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist loadgroup
 MARKS ?= not slow
 SCENARIOS ?= $(notdir $(patsubst %/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 
@@ -68,7 +70,7 @@ molecule: .venv/.installed-for-tests
 	$(BIN)/python -m tools.scenarios $(SCENARIOS)
 
 soak: .venv/.installed-for-tests
-	$(BIN)/pytest -m slow
+	$(PYTEST_IN_PARALLEL) -m slow $(PYTEST_FLAGS)
 
 bench: .venv/.installed-for-tests
 	$(BIN)/python -m benchmarks
