@@ -111,8 +111,8 @@ class Site:
         assert json.loads((machine.home / "state" / "slots.json").read_text())["slots"] == {}
         assert [*machine.home.glob("workspaces/*"), *machine.home.glob("features/*")] == []
         assert [len(machine.git(repo, "worktree", "list").splitlines()) for repo in self.repos] == [1] * len(self.repos)
-        assert [each for each in machine.processes() if "server.py" in " ".join(each.cmdline())] == []
-        assert (machine.get("api.kept").status, ports.is_busy(self.usual_port)) == (404, False)
+        assert wait_until(lambda: not machine.processes(), 60), machine.processes()
+        assert not any(map(ports.is_busy, (machine.http_port, self.usual_port)))
         if self.with_containers:
             docker, ours = machine.docker, machine.labels()
             assert (docker.containers(ours), docker.networks(ours), docker.volumes(ours)) == ([], [], {})
