@@ -24,7 +24,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support import needs
-from tests.support.machine import claim_ports
+from tests.support.port_blocks import claim_ports
 from werkmeister.drivers import ports
 
 PASSWORD = "open-sesame"

@@ -1,6 +1,5 @@
 """A throwaway account: its own $HOME, Werkmeister home, repos and ports."""
 
-import fcntl
 import http.client
 import importlib
 import json
@@ -8,7 +7,6 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +17,10 @@ import yaml
 from ansible_collections.werkmeister.sandbox.plugins.module_utils import bridge
 from tests.support import needs
 from tests.support.needs import CHECKOUT
+from tests.support.port_blocks import claim_ports
 from werkmeister.base.environment import Environment
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
-from werkmeister.drivers import ports
 from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.containers import labels
 from werkmeister.lifecycle import runner
@@ -30,9 +28,11 @@ from werkmeister.lifecycle.request import Request, Verb
 
 BIN = Path(sys.executable).parent
 SERVE = 'exec "${WERKMEISTER_PYTHON:-python3}" -S server.py'
-_NOT_OURS = ("WERKMEISTER_", "SANDBOX_", "ANSIBLE_", "COMPOSE_", "GIT_CONFIG", "XDG_", "ZDOTDIR", "KUBECONFIG")
-_NOT_OURS += ("DOCKER_CONFIG",)
-_BLOCK = 300
+# The starts of variables that would lead a test to the developer's own settings.
+_NOT_INHERITED = (
+    *("WERKMEISTER_", "SANDBOX_", "ANSIBLE_", "COMPOSE_", "XDG_"),
+    *("GIT_CONFIG", "DOCKER_CONFIG", "KUBECONFIG", "ZDOTDIR"),
+)
 _GIT_CONFIG = """\
 [user]
 name = Test
@@ -51,20 +51,6 @@ def process(**keys):
 
 def container(**keys):
     return {"image": needs.image("debian"), "command": SERVE, "health_endpoint": "/", **keys}
-
-
-def claim_ports():
-    """A block of ports that no other test has, and the open file that holds the claim."""
-    claims = Path(tempfile.gettempdir(), f"werkmeister-test-ports-{os.getuid()}")
-    claims.mkdir(exist_ok=True)
-    for first in range(20000, 32000, _BLOCK):
-        claim = (claims / str(first)).open("w")
-        with suppress(BlockingIOError):
-            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not any(map(ports.is_busy, range(first, first + _BLOCK))):
-                return range(first, first + _BLOCK), claim
-        claim.close()
-    raise RuntimeError("every block of test ports is in use")
 
 
 @dataclass
@@ -105,7 +91,7 @@ class Machine:
         block, self._claim = claim_ports()
         self.http_port, self.base_port = block[0], block[40]
         self.spare_ports = iter(block[1:40])
-        self.env = {key: value for key, value in os.environ.items() if not key.startswith(_NOT_OURS)} | {
+        self.env = {key: value for key, value in os.environ.items() if not key.startswith(_NOT_INHERITED)} | {
             "HOME": str(self.account),
             "WERKMEISTER_HOME": str(self.home),
             "ANSIBLE_HOME": str(Path(root, "ansible")),
@@ -114,6 +100,7 @@ class Machine:
             "DOCKER_HOST": f"unix://{root}/no-docker.sock",
             "PYTHONWARNINGS": "ignore",
         }
+        self._has_docker = False
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
         self.write("config.yaml", {"ingress": {"http_port": self.http_port}})
         self.write("ports.yaml", {"feature_slots": {"base_port": self.base_port, "ports_per_slot": 10, "count": 26}})
@@ -121,6 +108,7 @@ class Machine:
     def with_docker(self):
         """Until this is called, the machine has no Docker."""
         self.env["DOCKER_HOST"] = needs.docker()
+        self._has_docker = True
         self.add_to_path(needs.conda_forge("docker-compose"))
         return self
 
@@ -292,7 +280,7 @@ class Machine:
 
     def close(self):
         self.end_processes()
-        if "no-docker" not in self.env.get("DOCKER_HOST", "no-docker"):
+        if self._has_docker:
             self._clear_docker()
         Path(f"/tmp/werkmeister-{os.getuid()}", Home(self.home).id).unlink(missing_ok=True)
         self._claim.close()
