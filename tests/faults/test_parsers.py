@@ -12,6 +12,7 @@ import yaml
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from werkmeister.base import decoding
 from werkmeister.base.documents import formats, schemas, validation
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
@@ -162,7 +163,7 @@ def test_front_matter_that_yaml_wrote_is_read_and_deciding_changes_only_its_stat
     note = reading.read(tmp_path, path)
     assert (note.problem, note.status) == (None, head["status"])
     ledger.decide(tmp_path, 1)
-    lines, kept = front_matter.split(front_matter.decode((tmp_path / path).read_bytes()))
+    lines, kept = front_matter.split(decoding.text_of((tmp_path / path).read_bytes()))
     assert (yaml.safe_load("\n".join(lines)), kept) == ({**head, "status": "decided"}, body)
 
 

@@ -139,6 +139,14 @@ def test_a_domains_standards_fit_in_9000_characters(workspace, count):
         ("docs/", "a/docs/b/c.md", "a/docsy/c.md"),
         ("{a,b/{c,d}}/**", "b/d/e", "b/e"),
         ("app/[id]/*", "app/[id]/page.tsx", "app/i/page.tsx"),
+        ("app/[[...slug]]/*.[jt]s", "app/[[...slug]]/a.ts", "app/[[...slug]]/a.cs"),
+        ("pages/[id].tsx", "pages/[id].tsx", "pages/id.tsx"),
+        ("*.[ch]", "lib/a.h", "lib/a.o"),
+        ("[Mm]akefile", "lib/makefile", "lib/Rakefile"),
+        ("*.{ts, tsx}", "a.tsx", "a.js"),
+        ("src/**", "src/.env.example", "Src/a"),
+        ("app/(shop)/**", "app/(shop)/page.tsx", "app/shop/page.tsx"),
+        ("!a", "!a", "b"),
     ],
 )
 def test_patterns_name_what_they_seem_to(pattern, inside, outside):
@@ -179,12 +187,16 @@ def test_the_hooks_path_imports_neither_ansible_nor_the_commands_libraries(works
     def imported(done):
         return {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.decode().splitlines()}
 
-    workspace.write(".werkmeister/standards.json", STANDARDS)
-    workspace.note(1, "decision", "decided")
     request = json.dumps({"tool_input": {"file_path": "app/a.sql"}}).encode()
+    workspace.note(1, "decision", "decided")
+    without_patterns = _process(workspace, "gate", request, "-Ximporttime")
+    workspace.write(".werkmeister/standards.json", STANDARDS)
     gate, context = (_process(workspace, hook, request, "-Ximporttime") for hook in ("gate", "context"))
     bare = subprocess.run([sys.executable, "-Ximporttime", "-c", "import runpy"], capture_output=True)
     assert b"Never drop" in gate.stdout
-    assert imported(gate) - imported(bare) <= {"werkmeister", "ansible_collections", "__future__", "_json"}
-    assert "ansible_collections" in imported(context)
+    # Python's own modules look for Jython's `org`.
+    ignored = imported(bare) | sys.stdlib_module_names | {"org"}
+    assert imported(without_patterns) - ignored == {"werkmeister"}
+    assert imported(gate) - ignored == {"werkmeister", "wcmatch", "bracex"}
+    assert "werkmeister" in imported(context)
     assert not imported(context) & {"ansible", "typer", "click", "rich", "mcp", "jinja2", "docker"}

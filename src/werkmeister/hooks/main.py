@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 
-from werkmeister.parts.agent import gate, quick_json
-from werkmeister.parts.agent.quick_json import as_map, as_text
+from werkmeister.base import decoding
+from werkmeister.model import places
+from werkmeister.parts.agent import gate, sessions
+from werkmeister.parts.agent.loose_json import as_map, as_text
 
 
 def _request() -> dict[str, object]:
     if sys.stdin is None or sys.stdin.isatty():
         return {}
     try:
-        return as_map(quick_json.loads(sys.stdin.buffer.read().decode(errors="replace").removeprefix("\ufeff")))
+        return as_map(json.loads(decoding.text_of(sys.stdin.buffer.read(), lenient=True)))
     except (ValueError, RecursionError):
         return {}
 
@@ -33,8 +36,8 @@ def _gate(request: dict[str, object]) -> dict[str, object]:
     if not path or request.get("tool_name", "Edit") not in gate.EDITING_TOOLS:
         return {}
     folders = _folders(request)
-    listener = (as_text(request.get("session_id")), as_text(request.get("agent_id")))
-    verdict = gate.judge(os.path.join(folders[0], os.path.expanduser(path)), folders, listener)
+    conversation = (as_text(request.get("session_id")), as_text(request.get("agent_id")))
+    verdict = gate.judge(os.path.join(folders[0], os.path.expanduser(path)), folders, conversation)
     # Never "allow": that would skip the agent's own permission prompt.
     if verdict.denial:
         said = {"permissionDecision": "deny", "permissionDecisionReason": verdict.denial}
@@ -47,13 +50,13 @@ def _gate(request: dict[str, object]) -> dict[str, object]:
 
 
 def _context(request: dict[str, object]) -> dict[str, object]:
+    # The gate must not pay for these.
     from pathlib import Path
 
     from werkmeister.base.environment import Environment
     from werkmeister.base.home import Home
     from werkmeister.base.runs import Run
-    from werkmeister.model import places
-    from werkmeister.parts.agent import briefing, sessions
+    from werkmeister.parts.agent import briefing
 
     workspace = places.workspace_around(*_folders(request))
     if not workspace:
@@ -75,7 +78,7 @@ def main(arguments: list[str]) -> int:
         return 1
     try:
         if reply := _HOOKS[arguments[0]](_request()):
-            print(quick_json.dumps(reply), flush=True)
+            print(json.dumps(reply), flush=True)
     except Exception as error:
         print(f"warning: The {arguments[0]} hook did nothing: {error}", file=sys.stderr)
     return 0

@@ -13,7 +13,7 @@ from werkmeister.model import work_types
 from werkmeister.model.intent import Intent
 from werkmeister.model.places import SANDBOX_CONTEXT
 from werkmeister.parts.agent import gate
-from werkmeister.parts.agent.quick_json import as_texts
+from werkmeister.parts.agent.loose_json import as_texts
 from werkmeister.parts.agent.standards import Standards
 from werkmeister.parts.notes import budget, reading
 from werkmeister.parts.notes.reading import Note

@@ -1,23 +1,29 @@
 """The phase gate: whether an agent may edit a file yet, and what it should know when it does.
 
-It runs as a new process before every edit, so all that it imports must be as lean as it is.
+It runs as a new process before every edit, so it loads none of the engine. `benchmarks/gate.py` measures it.
 """
 
 from __future__ import annotations
 
 import os
+from typing import NamedTuple
 
+from werkmeister.base import decoding
+from werkmeister.base.errors import InputError
 from werkmeister.model import places, work_types
+from werkmeister.parts.agent import sessions
 from werkmeister.parts.agent.standards import Standards
 from werkmeister.parts.notes import budget, front_matter
 
 EDITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _NOT_SOURCE = (*places.FOLDERS, ".claude", "stages", ".mcp.json", ".env")
+_LONGEST_WARNING = 1500
 
 
-class Verdict:
-    def __init__(self, denial: str = "", warning: str = "", advice: str = "") -> None:
-        self.denial, self.warning, self.advice = denial, warning, advice
+class Verdict(NamedTuple):
+    denial: str = ""
+    warning: str = ""
+    advice: str = ""
 
 
 def _below(workspace: str, path: str) -> str | None:
@@ -44,10 +50,9 @@ def _work(workspace: str) -> dict[str, str]:
     path = places.workspace_file(workspace) or ""
     content = places.read(path)
     try:
-        return front_matter.fields([line for line in front_matter.decode(content).split("\n") if line != "---"])
+        return front_matter.fields([line for line in decoding.text_of(content).split("\n") if line != "---"])
     except ValueError:
         from werkmeister.base.documents import parsing
-        from werkmeister.base.errors import InputError
 
         try:
             data = parsing.parse(content, path)[0]
@@ -59,9 +64,10 @@ def _work(workspace: str) -> dict[str, str]:
 def _search(workspace: str, wanted: str) -> tuple[bool, list[str]]:
     """Whether the note that opens the gate is there, and else what is wrong with those that cannot be read."""
     problems = []
-    for path in places.notes(workspace):
+    # The wanted note is seldom among the oldest.
+    for path in sorted(places.notes(workspace), reverse=True):
         try:
-            fields = front_matter.fields(front_matter.split(front_matter.decode(places.read(f"{workspace}/{path}")))[0])
+            fields = front_matter.fields(front_matter.split(decoding.text_of(places.read(f"{workspace}/{path}")))[0])
         except (OSError, ValueError) as error:
             problems.append(f"{path} cannot be read: {error.strerror if isinstance(error, OSError) else error}.")
             continue
@@ -96,13 +102,11 @@ def state(workspace: str, standards: Standards) -> Verdict:
     )
 
 
-def _advice(workspace: str, standards: Standards, path: str, listener: tuple[str, str], room: int) -> str:
+def _advice(workspace: str, standards: Standards, path: str, conversation: tuple[str, str], room: int) -> str:
     summaries = standards.summaries(path)
     if not summaries:
         return ""
-    from werkmeister.parts.agent import sessions
-
-    session, agent = listener
+    session, agent = conversation
     new = [name for name in summaries if sessions.is_first(workspace, session, f"{agent}/{name}")]
     parts = [f"Standards for {name}:\n{summaries[name]}" for name in new]
     rooms = budget.shares([budget.size(part) for part in parts], room - 2 * len(parts))
@@ -110,7 +114,7 @@ def _advice(workspace: str, standards: Standards, path: str, listener: tuple[str
     return "\n\n".join(clipped) if all(clipped) else budget.clip("\n\n".join(parts), room, standards.source)
 
 
-def judge(path: str, folders: list[str], listener: tuple[str, str]) -> Verdict:
+def judge(path: str, folders: list[str], conversation: tuple[str, str]) -> Verdict:
     """Judge an edit of an absolute path by an agent that works in one of `folders`, in a (session, sub-agent)."""
     path = os.path.normpath(path)
     workspace = places.workspace_around(os.path.dirname(path), *folders)
@@ -119,8 +123,8 @@ def judge(path: str, folders: list[str], listener: tuple[str, str]) -> Verdict:
         return Verdict()
     standards = Standards(workspace)
     verdict = Verdict() if standards.exempts(below) else state(workspace, standards)
-    verdict.warning = budget.clip(f"{verdict.warning} {standards.problem}".strip(), 1500)
-    if not verdict.denial:
-        room = budget.LIMIT - (budget.size(verdict.warning) + 2 if verdict.warning else 0)
-        verdict.advice = _advice(workspace, standards, below, listener, room)
-    return verdict
+    warning = budget.clip(f"{verdict.warning} {standards.problem}".strip(), _LONGEST_WARNING)
+    if verdict.denial:
+        return Verdict(verdict.denial, warning)
+    room = budget.LIMIT - (budget.size(warning) + 2 if warning else 0)
+    return Verdict(warning=warning, advice=_advice(workspace, standards, below, conversation, room))

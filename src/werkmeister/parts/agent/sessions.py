@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import time
+from contextlib import suppress
 
 from werkmeister.model import places
 
@@ -11,7 +13,7 @@ _KEPT_SECONDS = 30 * 86400
 
 
 def _name(text: str) -> str:
-    """A file name for any text. `hashlib` is slow to import, and a remainder is enough here."""
+    """A short file name for any text: its remainder by a large prime. Stored files are named so."""
     return f"{int.from_bytes(b'.' + text.encode(errors='replace'), 'big') % (2**89 - 1):x}"
 
 
@@ -30,9 +32,6 @@ def is_first(workspace: str, session: str, topic: str) -> bool:
 
 def forget(workspace: str, session: str | None) -> None:
     """Drop what a conversation was told, when it has lost it, and what any was told long ago."""
-    import time
-    from contextlib import suppress
-
     with suppress(OSError):
         for entry in list(os.scandir(f"{workspace}/{FOLDER}")):
             is_lost = session is not None and entry.name.startswith(f"{_name(session)}-")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
+
+from werkmeister.base import decoding
 from werkmeister.model import places
 from werkmeister.parts.agent import globs
-from werkmeister.parts.agent.quick_json import as_map, as_texts, loads
-from werkmeister.parts.notes import front_matter
+from werkmeister.parts.agent.loose_json import as_map, as_texts
 
 NAME = "standards.json"
 MERGED = "x-merged-from"
@@ -17,7 +19,7 @@ class Standards:
         path, self.problem = places.own_file(workspace, NAME), ""
         self.source = (path or "").removeprefix(f"{workspace}/")
         try:
-            self.data = as_map(loads(front_matter.decode(places.read(path)))) if path else {}
+            self.data = as_map(json.loads(decoding.text_of(places.read(path)))) if path else {}
         except (OSError, ValueError, RecursionError) as error:
             self.data, self.problem = {}, f"{self.source} cannot be read: {error}. Correct the file."
         self.universal = as_texts(self.data.get("universal"))

@@ -1,7 +1,7 @@
 """The flat `key: value` lines at the top of a note.
 
-The gate reads every note before every edit, and loading a YAML library would take longer than all of that.
-So this file, like the others on the gate's path, imports nothing that Python has not loaded already.
+They are not read as YAML. People and agents write lines such as `title: Fix: the cart`, which YAML refuses, and the
+gate may read a thousand notes before one edit.
 """
 
 from __future__ import annotations
@@ -10,18 +10,10 @@ _CLOSERS = {'"': '"', "'": "'", "[": "]", "{": "}"}
 _NULLS = ("~", "null")
 
 
-def decode(content: bytes) -> str:
-    try:
-        text = content.decode("utf-16") if content[:2] in (b"\xff\xfe", b"\xfe\xff") else content.decode()
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text") from None
-    if "\0" in text:
-        raise ValueError("it is not text")
-    return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).removeprefix("\ufeff")
-
-
 def split(text: str) -> tuple[list[str], str]:
     """The lines of the front matter, and the body."""
+    if "\0" in text:
+        raise ValueError("it is not text")
     first, _newline, rest = text.lstrip().partition("\n")
     if first.rstrip() != "---":
         return [], text
@@ -66,9 +58,6 @@ def fields(lines: list[str]) -> dict[str, str]:
 
 def word(value: str) -> str:
     """A one-word value, without its quotes, comment and capitals. Empty means that there is none."""
-    if value.isalpha():
-        value = value.lower()
-    else:
-        value = value.partition("\n")[2] if value[:1] in ("|", ">") else value
-        value = value.partition("#")[0].strip().strip("\"'").strip().lower()
+    value = value.partition("\n")[2] if value[:1] in ("|", ">") else value
+    value = value.partition("#")[0].strip().strip("\"'").strip().lower()
     return "" if value in _NULLS else value

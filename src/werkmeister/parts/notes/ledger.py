@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from werkmeister.base import files, names
+from werkmeister.base import decoding, files, names
 from werkmeister.base.errors import InputError, attempting, suggest
 from werkmeister.model import places, work_types
 from werkmeister.model.feature import Feature
@@ -123,7 +123,7 @@ def add(workspace: Path, draft: Draft) -> Note:
 def _parts(workspace: Path, note: Note) -> tuple[list[str], str]:
     if note.problem:
         raise InputError(note.problem)
-    lines, body = front_matter.split(front_matter.decode(files.read_bytes(workspace / note.path) or b""))
+    lines, body = front_matter.split(decoding.text_of(files.read_bytes(workspace / note.path) or b""))
     return lines, reading.SEAL.sub("", body)
 
 

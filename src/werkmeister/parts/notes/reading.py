@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from werkmeister.base import decoding
 from werkmeister.base.errors import InputError, attempting, suggest
 from werkmeister.model import places
 from werkmeister.parts.notes import front_matter
@@ -60,7 +61,7 @@ def read(workspace: Path, path: str) -> Note:
     number, named = number_of(path), places.named_type(path)
     from_name = Path(path).stem.split("-", 2)[-1].replace("-", " ")
     try:
-        lines, body = front_matter.split(front_matter.decode(places.read(f"{workspace}/{path}")))
+        lines, body = front_matter.split(decoding.text_of(places.read(f"{workspace}/{path}")))
         fields = front_matter.fields(lines)
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
