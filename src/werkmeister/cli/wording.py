@@ -24,7 +24,7 @@ _STATE_COLOURS = {
 }
 _STATE = re.compile(rf"(?<=  )({'|'.join(_STATE_COLOURS)})(?=  |$)")
 # The engine names no flag, since several surfaces show its errors.
-_FLAGS = {
+FLAGS = {
     'set "force"': "use --force",
     'set "standalone"': "use --standalone",
     'set "runtime" to process': "use --runtime process",
@@ -42,6 +42,6 @@ def with_painted_states(line: str, stream: IO[str]) -> str:
 
 
 def with_flags(message: str) -> str:
-    for option, flag in _FLAGS.items():
+    for option, flag in FLAGS.items():
         message = message.replace(option, flag)
     return message
