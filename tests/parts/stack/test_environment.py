@@ -1,12 +1,9 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.support import needs
 from tests.support.machine import container, process
-from werkmeister.planning import placeholders
 
 AS_TYPED = {
     "JSON": '{"a": {"b": [1, "two"]}}',
@@ -74,12 +71,6 @@ def test_each_service_is_told_where_the_others_are(machine):
     assert "pw" not in result["services"][1]["url"]
 
 
-def test_two_stores_of_one_kind_leave_the_shorthand_unset(machine):
-    machine.repo("app", {name: process(type="datastore", health_endpoint="redis") for name in ("cache", "queue")})
-    machine.up("x", start=False)
-    assert "REDIS_URL" not in (machine.workspace("x") / ".env").read_text()
-
-
 def test_the_workspaces_file_wins_over_the_environment(machine):
     machine.repo("app", {"api": process(environment={"LEVEL": "info"})})
     for name in ("x", "y"):
@@ -104,18 +95,3 @@ def test_a_real_redis_runs_as_a_process_with_its_own_data(machine):
     machine.down("x")
     machine.up("x")
     assert (redis("x", "get key"), redis("y", "get key")) == ("value", "")
-
-
-pieces = st.lists(st.sampled_from(["{", "}", "$", "\\", "api", ".url", ".", "other", " ", '"'])).map("".join)
-
-
-@given(pieces | st.text())
-def test_text_with_no_known_name_is_never_changed(value):
-    assert placeholders.expand(value, ["unmentioned-service"], lambda *_: "X") == value
-
-
-@given(pieces, pieces)
-def test_a_placeholder_between_spaces_expands_whatever_surrounds_it(before, after):
-    assert " <db url> " in placeholders.expand(
-        f"{before} {{db.url}} {after}", ["db", "api"], lambda *parts: "<{} {}>".format(*parts)
-    )

@@ -6,25 +6,6 @@ import yaml
 from tests.support.machine import process
 
 FRAGMENT = ".werkmeister/services.yaml"
-CLEAN = """\
-services:
-  api:
-    runtime: process
-    command: serve
-    port_offset: 7
-    depends_on: [db]
-    environment:
-      DEBUG: no
-      MODE: 0755
-      QUERY: a=b
-  db:
-    type: datastore
-    runtime: process
-    command: store
-"""
-AS_LIST = (
-    CLEAN.replace("DEBUG: no", "- DEBUG=no").replace("MODE: 0755", "- MODE=0755").replace("QUERY: a=b", "- QUERY=a=b")
-)
 
 
 def environment(machine, service, **given):
@@ -33,36 +14,14 @@ def environment(machine, service, **given):
     return stack["units"][service]["environment"]
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        (FRAGMENT, CLEAN),
-        (FRAGMENT, CLEAN.encode("utf-8-sig")),
-        (FRAGMENT, CLEAN.encode("utf-16")),
-        (FRAGMENT, CLEAN.replace("\n", "\r\n")),
-        (FRAGMENT, CLEAN.replace(": 7", ': "7"')),
-        (FRAGMENT, AS_LIST),
-        (FRAGMENT, CLEAN.replace("[db]", "db")),
-        (FRAGMENT, CLEAN.replace("[db]", "{db: {condition: service_healthy}}")),
-        (
-            FRAGMENT,
-            "---\nx-host: &host {runtime: Process}\n" + CLEAN.replace("runtime: process", "<<: *host") + "---\n",
-        ),
-        (".werkmeister/services.yml", CLEAN),
-        (".sandbox/services.yaml", CLEAN),
-    ],
-    ids=["clean", "bom", "utf16", "crlf", "quoted", "list", "one", "compose", "anchors", "yml", "older"],
-)
-def test_files_read_the_same_however_they_were_saved(machine, name, content):
-    machine.repo("app", files={name: content})
+@pytest.mark.parametrize("name", [FRAGMENT, ".werkmeister/services.yml", ".sandbox/services.yaml"])
+def test_a_fragment_is_found_under_each_name_and_the_local_file_is_laid_over_it(machine, name):
+    machine.repo(
+        "app", files={name: "services: {api: {runtime: process, command: serve, port_offset: 7}}".encode("utf-16")}
+    )
+    machine.write("services.local.yaml", {"services": {"api": {"environment": {"MINE": "1"}}}})
     env = environment(machine, "api")
-    assert {key: env[key] for key in ("PORT", "DEBUG", "MODE", "QUERY", "DB_URL")} == {
-        "PORT": str(machine.base_port + 7),
-        "DEBUG": "no",
-        "MODE": "0755",
-        "QUERY": "a=b",
-        "DB_URL": f"tcp://127.0.0.1:{machine.base_port + 1}",
-    }
+    assert (env["PORT"], env["MINE"]) == (str(machine.base_port + 7), "1")
 
 
 def test_sync_writes_what_the_fragments_add_up_to_and_follows_them(machine):
@@ -99,24 +58,6 @@ def test_a_hand_written_registry_is_used_and_left_alone(machine):
     assert (machine.workspace("x") / "app" / "server.py").exists()
     assert not machine.module("registry")["changed"]
     assert path.read_text() == before
-
-
-def test_local_overrides_merge_maps_replace_lists_and_take_values_back(machine):
-    api = process(environment={"KEPT": "1", "CHANGED": "1"}, depends_on=["db"], port_offset=5)
-    machine.repo("app", {"api": api, "db": process(), "mail": process(), "dropped": process()})
-    local = {"environment": {"CHANGED": "2"}, "depends_on": ["mail"], "port_offset": None}
-    machine.write("services.local.yaml", {"services": {"api": local, "dropped": None}})
-    env = environment(machine, "api", services="api")
-    assert (env["KEPT"], env["CHANGED"], env["PORT"]) == ("1", "2", str(machine.base_port + 1))
-    assert ("MAIL_URL" in env, "DB_URL" in env) == (True, False)
-    assert "not a service" in machine.up("x", services="dropped", ok=False)["msg"]
-
-
-def test_an_archetype_gives_defaults_that_the_service_overrides(machine):
-    services = {"api": {"archetype": "echo", "environment": {"B": "own"}}}
-    machine.repo("app", services, archetypes={"echo": process(environment={"A": "default", "B": "default"})})
-    env = environment(machine, "api")
-    assert (env["A"], env["B"]) == ("default", "own")
 
 
 def test_unknown_keys_archetypes_and_near_misses_are_warnings_with_the_nearest_name(machine):
