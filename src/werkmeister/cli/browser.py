@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -121,8 +122,6 @@ def launch(home: Home, program: str, slug: str, name: str, url: str, flags: Sequ
 
 def show_in_default(url: str) -> bool:
     """Without a screen only $BROWSER counts, or a text browser would take over the terminal."""
-    import webbrowser
-
     with suppress(webbrowser.Error):
         return (has_screen() or bool(os.environ.get("BROWSER"))) and webbrowser.open(url)
     return False

@@ -12,6 +12,7 @@ import typer
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
+from werkmeister.cli.browser import show_in_default
 from werkmeister.cli.terminal import terminal
 
 
@@ -26,7 +27,7 @@ def command(
     new_token: Annotated[bool, typer.Option("--new-token", help="Sign out every browser and old link.")] = False,
 ) -> None:
     """Serve a live page of every feature, with its health, logs, notes and actions."""
-    from werkmeister.cli.browser import show_in_default
+    # A host may lack the libraries of the servers, and `--help` must work there too.
     from werkmeister.dashboard import access, address, hub, server
 
     try:

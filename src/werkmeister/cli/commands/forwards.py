@@ -10,7 +10,6 @@ import typer
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.cli.commands import AsJson
 from werkmeister.cli.terminal import terminal
-from werkmeister.lifecycle import cluster
 from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.model import json_form
 from werkmeister.model.forwards import Declarations
@@ -43,6 +42,9 @@ def restart(
     ] = None,
 ) -> None:
     """Connect forwards anew. Their open connections end, and their ports stay bound."""
+    # It loads every part, which `forwards list` has no use for.
+    from werkmeister.lifecycle import cluster
+
     with terminal.working(terminal.reading(), "check the forwards") as run:
         result = cluster.converge_forwards(run, Request(Verb.RESTART, None), names or ())
     terminal.table(result["summary"])

@@ -12,6 +12,7 @@ from werkmeister.cli.terminal import terminal
 
 def command() -> None:
     """Serve tools for sandboxes to a coding agent, by the Model Context Protocol on standard input and output."""
+    # A host may lack the libraries of the servers, and `--help` must work there too.
     from werkmeister.mcp_server.server import Server
 
     try:

@@ -9,9 +9,9 @@ from typing import Any
 from werkmeister.base import decoding, settings_schema
 from werkmeister.base import settings as home_settings
 from werkmeister.base.documents import loading
+from werkmeister.base.documents.validation import validate
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError
-from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.base.tables import columns
@@ -49,11 +49,11 @@ def _refuse_another_config(env: Environment, export: Export | None, settings: Se
         )
 
 
-def _short(env: Environment, home: Home, folder: Path) -> str:
+def _short(run: Run, folder: Path) -> str:
     """A folder as the config should name it, so that the file suits another account too."""
-    if folder == home.path / "workspaces":
+    if folder == run.home.path / "workspaces":
         return "workspaces"
-    account = env.absolute("~")
+    account = run.env.absolute("~")
     return f"~/{folder.relative_to(account)}" if account in folder.parents else str(folder)
 
 
@@ -68,15 +68,13 @@ def _values(run: Run, before: Settings, written: Mapping[str, Any], given: Mappi
         if key in values:
             values[key] = values[key] or {"repos_root": "~/workspace", "workspaces_root": "workspaces"}[key]
         elif not (written.get("paths") or {}).get(key):
-            values[key] = _short(run.env, run.home, exported or getattr(before, key))
+            values[key] = _short(run, exported or getattr(before, key))
         elif export and exported != getattr(before, key):
             run.warn(f"{export.where} sets {export.name} to {exported}, but paths.{key} in the config wins.")
     return values
 
 
 def _check(env: Environment, values: Mapping[str, str | None]) -> None:
-    from werkmeister.base.documents.validation import validate
-
     for key, value in values.items():
         validate("The new settings", {SECTIONS[key]: {key: value}}, {}, settings_schema.CONFIG)
         if key in _FOLDERS and value and (not value.isprintable() or env.absolute(value).is_file()):

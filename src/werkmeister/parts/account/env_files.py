@@ -6,7 +6,6 @@ import shlex
 from pathlib import Path
 
 from werkmeister.base import files
-from werkmeister.base.environment import Environment
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
@@ -26,10 +25,10 @@ def _quote(value: object, *, fish: bool) -> str:
     return "'{}'".format(text.replace("\\", "\\\\").replace("'", "\\'")) if fish else shlex.quote(text)
 
 
-def block(env: Environment, home: Home, shell: str) -> str:
+def block(run: Run, shell: str) -> str:
     """It goes by $HOME where it can, since people share their dotfiles between machines."""
     fish = shell == "fish"
-    path, account = home.path / ("env.fish" if fish else "env.sh"), env.absolute("~").resolve()
+    path, account = run.home.path / ("env.fish" if fish else "env.sh"), run.env.absolute("~").resolve()
     is_inside = path.is_relative_to(account)
     word = f'"$HOME"/{_quote(path.relative_to(account), fish=fish)}' if is_inside else _quote(path, fish=fish)
     return blocks.text(f"if test -r {word}; source {word}; end" if fish else f"if [ -r {word} ]; then . {word}; fi")

@@ -21,7 +21,7 @@ def _ours(env: Environment, path: Path, lines: Sequence[str]) -> list[int]:
 
 def wanted(run: Run, dotfile: Dotfile) -> str:
     lines = dotfiles.lines(dotfile.path)
-    block = env_files.block(run.env, run.home, dotfile.shell)
+    block = env_files.block(run, dotfile.shell)
     return blocks.replaced(lines, _ours(run.env, dotfile.path, lines), block, on_top=dotfile.block_goes_on_top)
 
 
@@ -71,7 +71,7 @@ def undo(run: Run) -> dict[str, Any]:
     for path in [*edited, *(dotfile.path for dotfile in dotfiles.of(run.env, dotfiles.SHELLS))]:
         lines = [] if path in generated else dotfiles.lines(path)
         block = blocks.find(path, lines)
-        is_this_homes = {env_files.block(run.env, run.home, shell) for shell in dotfiles.SHELLS}
+        is_this_homes = {env_files.block(run, shell) for shell in dotfiles.SHELLS}
         if block and "".join(lines[block.start : block.stop]) in is_this_homes:
             rests.setdefault(path.resolve(), (path, blocks.replaced(lines, block, "")))
     summary = [
