@@ -4,11 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.home import Home
+from werkmeister.model.stack import Probe
+
+
+class TargetKind(StrEnum):
+    """How a forward finds its pod."""
+
+    SERVICE = "service"
+    DEPLOYMENT = "deployment"
+    SELECTOR = "selector"
+    POD_PREFIX = "pod_prefix"
 
 
 @dataclass(frozen=True)
@@ -26,8 +37,7 @@ class Cluster:
 class Forward:
     name: str
     port: int
-    kind: str
-    """ "service", "deployment", "selector" or "pod_prefix"."""
+    kind: TargetKind
     target: str
     remote_port: int | str | None = None
     """None means the only one that there is."""
@@ -35,18 +45,19 @@ class Forward:
     context: str | None = None
     """As written. The one in use is the cluster's."""
     cluster: Cluster = Cluster()
-    probe: str = "tcp"
+    probe: Probe = Probe.TCP
     path: str = "/"
     tls: bool = False
     shared: bool = False
     """Whether it is a store, whose data the whole team has."""
     timeout: float = 20
     needed: bool = True
-    """One that is not only connects when it is used."""
+    """A forward that is not needed connects only when it is first used."""
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Forward:
-        return cls(**{**state, "cluster": Cluster(**state["cluster"])})
+        enums = {"kind": TargetKind(state["kind"]), "probe": Probe(state.get("probe", Probe.TCP))}
+        return cls(**{**state, **enums, "cluster": Cluster(**state["cluster"])})
 
     def to_state(self) -> dict[str, Any]:
         return {**vars(self), "cluster": vars(self.cluster)}
@@ -97,7 +108,7 @@ class Declarations:
         }
 
     def by_port(self) -> dict[int, Forward]:
-        """Where features differ over a port, one that needs it has the say."""
+        """Where features differ over a port, the forward of one that needs it wins."""
         asked = (forward for _slug, forwards in sorted(self.holders.items()) for forward in forwards)
         return {forward.port: forward for forward in sorted(asked, key=lambda each: (each.port, each.needed))}
 

@@ -9,6 +9,7 @@ from typing import Any
 from werkmeister.base import decoding, names
 from werkmeister.base.documents import loading
 from werkmeister.base.documents.schemas import VERSION, choice, flag, integer, mapping, text, texts, variables
+from werkmeister.base.documents.validation import as_flag
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, suggest
 from werkmeister.model.registry_schema import OLDER, RUNTIMES
@@ -82,8 +83,6 @@ def as_list(value: object, key: str) -> list[str]:
 
 
 def as_bool(value: object, key: str) -> bool:
-    from werkmeister.base.documents.validation import as_flag
-
     if (answer := value if isinstance(value, bool) else as_flag(value)) is None:
         raise InputError(f'"{key}" is "{value}", but must be true or false.')
     return answer

@@ -9,7 +9,7 @@ from werkmeister.base import names
 from werkmeister.base.documents import formats
 from werkmeister.base.errors import InputError, RefusedError
 from werkmeister.model import stores
-from werkmeister.model.forwards import Forward
+from werkmeister.model.forwards import Forward, TargetKind
 from werkmeister.model.registry import Service, ServiceType
 from werkmeister.model.stack import Probe
 from werkmeister.planning import placeholders
@@ -62,12 +62,12 @@ def _named_by(feature: Selected, service: Service, forwarded: Mapping[str, Servi
 def describe(entry: Service, context: str | None, *, needed: bool = True) -> Forward:
     name = entry.k8s_forward_name or entry.name
     targets = {
-        "service": entry.k8s_service,
-        "deployment": entry.k8s_deployment,
-        "selector": entry.k8s_selector,
-        "pod_prefix": entry.k8s_pod_prefix,
+        TargetKind.SERVICE: entry.k8s_service,
+        TargetKind.DEPLOYMENT: entry.k8s_deployment,
+        TargetKind.SELECTOR: entry.k8s_selector,
+        TargetKind.POD_PREFIX: entry.k8s_pod_prefix,
     }
-    kind, target = next(((kind, target) for kind, target in targets.items() if target), ("service", name))
+    kind, target = next(((kind, target) for kind, target in targets.items() if target), (TargetKind.SERVICE, name))
     store = entry.store
     probe = store.probe if store and not entry.health_endpoint else entry.probe
     tls_schemes = ["https", *(each.tls_scheme for each in stores.TABLE if each.tls_scheme)]
@@ -106,7 +106,7 @@ def of(feature: Selected) -> list[Forward]:
 
 
 def refuse_setups(feature: Selected) -> None:
-    """A migration of one branch would change the team's data. It may read DATABASE_URL without a word of it here."""
+    """A migration of one branch would change the team's data. It can read DATABASE_URL without naming it."""
     forwarded = _forwarded(feature) if feature.selection.setups else {}
     shared = {name: entry for name, entry in forwarded.items() if is_store(entry)}
     variable = stores.POSTGRES.variable

@@ -23,7 +23,7 @@ def assign(services: Sequence[Service], extras: Sequence[str], kept: Mapping[str
                 f"Use 0 to {size - 1}, or raise feature_slots.ports_per_slot in ports.yaml."
             )
     wanting += extras
-    # One that is not run just now keeps its place too, for as long as no other needs it.
+    # A service that does not run just now keeps its offset too, until another service needs it.
     for name, offset in kept.items():
         if name not in offsets and offset < size and offset not in offsets.values():
             offsets[name] = offset

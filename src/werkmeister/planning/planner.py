@@ -187,7 +187,7 @@ class _Planner:
         contained = self.runtimes[service.name] is RuntimeKind.CONTAINER
         env = {**self.identity(), **addresses.variables(self.peers, in_container=contained, own_name=service.name)}
         if self._project(service):
-            # It is configured already, and many images act on any variable that ends in _HOST or _PORT.
+            # A Compose service is configured already, and many images act on any variable that ends in _HOST or _PORT.
             env = self.identity()
         elif port:
             inner = addresses.internal_port(service) if contained else port

@@ -83,7 +83,7 @@ def targets(services: Iterable[Service], own: Mapping[str, str]) -> list[Target]
 
 
 def routes(all_targets: Sequence[Target], domain: str) -> list[Route]:
-    """Each service has its own hostname. One at the root of a shared hostname takes the prefixes there with it."""
+    """Each service has its own hostname. The service at the root of a shared hostname gets its prefixes there too."""
     own_site = {target.service: f"{names.label(target.service)}.{domain}" for target in all_targets}
     mounts: dict[tuple[str, str], Target] = {}
     for target in sorted(all_targets, key=lambda target: target.is_baseline):

@@ -81,7 +81,8 @@ class _Layers:
     def service(self, section: str, name: str) -> Service:
         entry, places = self.entries[section][name], self.places[section, name]
         if section == "infrastructure":
-            entry = {"type": "api" if entry.get("health_endpoint", "").startswith("/") else "datastore", **entry}
+            is_http = entry.get("health_endpoint", "").startswith("/")
+            entry = {"type": ServiceType.API if is_http else ServiceType.DATASTORE, **entry}
         if (archetype := entry.get("archetype")) in self.entries["archetypes"]:
             defaults = self.entries["archetypes"][archetype]
             # An archetype's caches add to the detected ones, so they must not read as the service's own.
@@ -100,7 +101,7 @@ def clashes(fragments: Sequence[Fragment]) -> list[str]:
         for document in (fragment.document for fragment in fragments):
             for name, entry in (document.data.get(section) or {}).items():
                 other = first.setdefault(name, document)
-                alike = entry == other.data[section][name] and (entry or {}).get("type") == "datastore"
+                alike = entry == other.data[section][name] and (entry or {}).get("type") == ServiceType.DATASTORE
                 if other is not document and not alike:
                     found.append(
                         f"{document.where(section, name)} is also defined in {other.source}. "
@@ -117,21 +118,21 @@ def unknown_archetype(service: Service, registry: Registry) -> list[str]:
     return [f'{where} names "{service.archetype}", which is not an archetype. {suggest(service.archetype, known)}']
 
 
-def merge(run: Run, settings: Settings, sources: RegistryFiles, own: Sequence[Fragment] = ()) -> Registry:
+def merge(run: Run, settings: Settings, home_files: RegistryFiles, own: Sequence[Fragment] = ()) -> Registry:
     """The home's registry, with a feature's `own` fragments in place of their repos' shared ones."""
     for clash in clashes(own):
         raise InputError(clash)
     layers = _Layers(run, settings)
-    if sources.hand_written:
-        layers.add(sources.hand_written, None)
+    if home_files.hand_written:
+        layers.add(home_files.hand_written, None)
     replaced = {fragment.repo for fragment in own}
-    for fragment in [*(shared for shared in sources.fragments.values() if shared.repo not in replaced), *own]:
+    for fragment in [*(shared for shared in home_files.fragments.values() if shared.repo not in replaced), *own]:
         layers.add(fragment.document, fragment)
-    layers.add(sources.local, None, merge=True)
+    layers.add(home_files.local, None, merge=True)
     services, setups, infrastructure = (
         {name: layers.service(section, name) for name in layers.entries[section]}
         for section in ("services", "setup_services", "infrastructure")
     )
     origins = {key: Origin(places) for key, places in layers.places.items()}
-    context = sources.local.data.get("k8s_context")
+    context = home_files.local.data.get("k8s_context")
     return Registry(services, setups, infrastructure, layers.repos, layers.entries, origins, layers.documents, context)

@@ -10,6 +10,8 @@ from werkmeister.base.document import Document
 from werkmeister.base.errors import InputError
 from werkmeister.model import rails
 from werkmeister.model.compose import Dotenv, Reading
+from werkmeister.model.registry import ServiceType
+from werkmeister.model.stack import RuntimeKind
 from werkmeister.sources import env_files
 from werkmeister.sources.branch_files import BranchFiles
 from werkmeister.sources.local_files import LocalFiles
@@ -40,11 +42,12 @@ def sections(processes: dict[str, tuple[int, str]]) -> dict[str, dict[str, dict[
     """`web` gets a hostname, as does any that uses $PORT. `release` runs first, as it does on a deploy."""
     found: dict[str, dict[str, dict[str, Any]]] = {"services": {}, "setup_services": {}}
     for name, (_line, command) in processes.items():
-        entry = {"runtime": "process", "command": command}
+        entry = {"runtime": RuntimeKind.PROCESS, "command": command}
         if name == RELEASE:
             found["setup_services"][name] = entry
         else:
-            kind = "web" if name == "web" or re.search(r"\$\{?PORT\b", command) else "worker"
+            is_site = name == "web" or re.search(r"\$\{?PORT\b", command)
+            kind = ServiceType.WEB if is_site else ServiceType.WORKER
             first = {"setup_service": RELEASE} if RELEASE in processes else {}
             found["services"][name] = {"type": kind, **entry, **first}
     return found

@@ -1,7 +1,7 @@
 """Secrets that a command prints, such as a password manager's.
 
 Only the home's own services.local.yaml can name such a command, never a repo. A value is kept, with the
-feature's other hand-over files, for as long as the feature is up, so that nobody is asked on every run.
+feature's other secret files, for as long as the feature is up, so that nobody is asked on every run.
 """
 
 from __future__ import annotations

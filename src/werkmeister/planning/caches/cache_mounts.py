@@ -59,24 +59,23 @@ def uses(host: CacheHost, feature: Selected, stack: Stack) -> Iterator[Use]:
     for service in feature.selection.everything.values():
         unit = stack.units[service.name]
         for cache in (caches[name] for name in service.caches or ()):
-            where = _location(host, cache, unit, service.user)
+            located = _location(host, cache, unit, service.user)
             mounts = unit.container.get("volumes", ())
             # A mount of the service's own at that path wins.
-            if all(each["source"] == where.location for each in mounts if each["target"] == cache.path):
-                yield Use(unit, where)
+            if all(each["source"] == located.location for each in mounts if each["target"] == cache.path):
+                yield Use(unit, located)
 
 
-def _variables(home: Home, stack: Stack, unit: Unit, where: CacheLocation) -> dict[str, str]:
-    cache, is_contained = where.cache, unit.runtime is RuntimeKind.CONTAINER
-    user = next(
-        (each.name for each in stack.services if unit.role is Role.SETUP and unit.name in each.needs), unit.name
-    )
-    client = f"{stack.slug}.{user}" if is_contained else "host"
-    folder, found = cache.path if is_contained else where.location, {}
+def _variables(home: Home, stack: Stack, unit: Unit, located: CacheLocation) -> dict[str, str]:
+    cache, is_contained = located.cache, unit.runtime is RuntimeKind.CONTAINER
+    # A setup service fills the cache of the first service that needs it.
+    users = (each.name for each in stack.services if unit.role is Role.SETUP and unit.name in each.needs)
+    client = f"{stack.slug}.{next(users, unit.name)}" if is_contained else "host"
+    folder, found = cache.path if is_contained else located.location, {}
     for key, value in cache.env.items():
         place = folder
         # A tool splits a list of options at its spaces, whatever the quotes.
-        if value.startswith("-") and where.kind is LocationKind.FOLDER and " " in place:
+        if value.startswith("-") and located.kind is LocationKind.FOLDER and " " in place:
             place = str(home.short / Path(place).relative_to(home.path))
         found[key] = cache.placed(value, place).replace("{client}", client)
     if cache.name in managers_of(unit):
@@ -121,16 +120,16 @@ def _with_programs(unit: Unit) -> Unit:
 def attach(host: CacheHost, feature: Selected, stack: Stack) -> Stack:
     units, volumes, folders = dict(stack.units), dict(stack.shared_volumes), list(stack.folders)
     for use in uses(host, feature, stack):
-        unit, where, path = units[use.unit.name], use.location, use.location.cache.path
-        unit = replace(unit, environment={**unit.environment, **_variables(host.home, stack, unit, where)})
-        if where.kind is LocationKind.VOLUME:
-            volumes[where.location] = ROLE
-            unit = replace(unit, owned_mounts=[*unit.owned_mounts, *([] if where.user in _ROOT else [path])])
+        unit, located, path = units[use.unit.name], use.location, use.location.cache.path
+        unit = replace(unit, environment={**unit.environment, **_variables(host.home, stack, unit, located)})
+        if located.kind is LocationKind.VOLUME:
+            volumes[located.location] = ROLE
+            unit = replace(unit, owned_mounts=[*unit.owned_mounts, *([] if located.user in _ROOT else [path])])
         else:
-            folders.append(where.location)
+            folders.append(located.location)
         if unit.runtime is RuntimeKind.CONTAINER:
-            kind = "volume" if where.kind is LocationKind.VOLUME else "bind"
-            unit = _mounted(unit, type=kind, source=where.location, target=path)
+            kind = "volume" if located.kind is LocationKind.VOLUME else "bind"
+            unit = _mounted(unit, type=kind, source=located.location, target=path)
             folders += [str(Path(unit.root, path.removeprefix(f"{APP}/")))] if path.startswith(f"{APP}/") else []
         units[unit.name] = unit
     units = {name: _with_managers(host.home, _with_programs(unit)) for name, unit in units.items()}

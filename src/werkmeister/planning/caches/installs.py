@@ -33,7 +33,7 @@ _OWN_ENVIRONMENT = (
 
 
 def variable(manager: str) -> str:
-    """It tells the script that stands in for a manager what to fetch."""
+    """The variable that tells the script that stands in for a package manager what to fetch."""
     return f"WERKMEISTER_{manager.upper()}"
 
 
@@ -44,7 +44,7 @@ def runs_from_source(service: Service, intent: Intent) -> bool:
 
 
 def _new_environment(runtime: RuntimeKind, *, asked_for: bool) -> list[str]:
-    """Made anew, since pip removes nothing. In a container, what the image has already is not installed again."""
+    """The environment is made anew, since pip removes nothing. In a container, it also sees the image's packages."""
     lacking = "werkmeister: there is no python3 here that can make a virtual environment. Debian's needs python3-venv."
     options = "--clear --system-site-packages" if runtime is RuntimeKind.CONTAINER else "--clear"
     is_foreign = f"[ -f {VENV}/pyvenv.cfg ] && ! grep -q '^prompt.*werkmeister' {VENV}/pyvenv.cfg"
@@ -69,7 +69,7 @@ def _command(locked: LockedFolder, runtime: RuntimeKind, *, asked_for: bool) -> 
 
 
 def _volumes(service: Service, locked: LockedFolder) -> list[str]:
-    """One for each package. With a volume at the top alone, a monorepo's packages would be filled on the host."""
+    """A volume for each package. With a volume at the top alone, a monorepo's packages would be filled on the host."""
     into = locked.installs_into
     has_top = bool(service.node_modules_volume) and locked.manager.language is JAVASCRIPT
     own = service.node_modules_volume if isinstance(service.node_modules_volume, str) and has_top else service.repo
@@ -109,7 +109,7 @@ class _Installs:
         return bool(is_contained and service.node_modules_volume and locked.manager.language is JAVASCRIPT)
 
     def is_due(self, service: Service, locked: LockedFolder) -> bool:
-        """Unasked, it runs only for a service that shows no sign of seeing to its packages itself."""
+        """Unless `install` is set, the step runs only for a service that does not install its own packages."""
         if service.install is not None:
             return bool(service.install)
         # A Procfile's release counts on the packages being there, as they are on a deploy.
@@ -163,7 +163,7 @@ class _Installs:
                 command=_command(locked, runtime, asked_for=service.install is not None),
                 environment={key: value for key, value in service.environment.items() if key != PROGRAMS},
                 secrets=service.secrets,
-                # It has the service's variables, but is no migration.
+                # The step has the service's variables, but runs no migration.
                 allow_shared=self.forwarded,
                 node_modules_volume=top,
                 extra_volumes=service.extra_volumes,

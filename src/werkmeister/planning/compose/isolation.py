@@ -97,7 +97,7 @@ class Isolation:
         return f"{names.label(name)}.{self.site.slug}.{self.site.domain}"
 
     def _hostnames(self, service: Service) -> list[str]:
-        """One that publishes no site is reached through another, such as nginx, which passes its hostname on."""
+        """A service that publishes no site gets the hostname of the site in front of it, such as nginx."""
         sites = (each for each in self.services.values() if each.speaks_http and service.name in each.depends_on)
         return [self._hostname(each.name) for each in ([service] if service.speaks_http else sites)]
 

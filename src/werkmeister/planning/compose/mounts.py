@@ -108,7 +108,7 @@ class Mounts:
             elif mount["type"] == "volume" and mount.get("source"):
                 mounts.append({**mount, "source": self._volume(project, mount["source"], spec)})
             elif mount["type"] == "volume" and not above:
-                # Unnamed, its data would be lost with the container. One that only masks a folder holds none.
+                # An unnamed volume's data would be lost with its container. A volume that masks a folder has no data.
                 mounts.append({**mount, "source": volume_name(name, mount["target"])})
             else:
                 mounts.append(dict(mount))

@@ -14,6 +14,7 @@ from werkmeister.base.runs import Run
 from werkmeister.model import compose_kinds, rails
 from werkmeister.model.compose import Project, Reading
 from werkmeister.model.overriding import merged
+from werkmeister.model.registry import ServiceType
 from werkmeister.model.stack import Ending
 from werkmeister.sources.branch_files import BranchFiles
 from werkmeister.sources.checkouts import Checkout
@@ -47,16 +48,16 @@ def _entry(project: Project, name: str, own: Mapping[str, Any]) -> dict[str, Any
     port = own.get("internal_port") or (None if is_job else compose_kinds.main_port(project, definition))
     entry: dict[str, Any] = {
         "compose": project,
-        "type": "worker",
+        "type": ServiceType.WORKER,
         "image": definition.get("image"),
         "start_timeout": "30m" if is_job else _timeout(definition),
     }
     if port:
         is_site = compose_kinds.scheme(definition, port) == "http"
-        entry |= {"type": "web" if is_site else "datastore", "internal_port": port}
+        entry |= {"type": ServiceType.WEB if is_site else ServiceType.DATASTORE, "internal_port": port}
         entry["url"] = (
             None
-            if is_site or own.get("type", "datastore") != "datastore"
+            if is_site or own.get("type", ServiceType.DATASTORE) != ServiceType.DATASTORE
             else compose_kinds.url_pattern(definition, port)
         )
         if is_site and rails.HOSTS not in definition.get("environment", ()):
