@@ -1,5 +1,6 @@
 """Each way to install, used from a folder outside the checkout."""
 
+import re
 import shutil
 import sys
 import zipfile
@@ -52,6 +53,7 @@ def assert_serves_the_demo(machine, feature):
     assert machine.get(f"web.{feature}", "/api/").json["feature"] == feature
 
 
+@pytest.mark.installs
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_command_and_the_playbook_work_when_installed(machine, wheel, source):
     install(machine, wheel if source == "wheel" else f"git+{clone(machine).as_uri()}")
@@ -66,17 +68,42 @@ def test_the_command_and_the_playbook_work_when_installed(machine, wheel, source
     assert machine.up("x")["changes"] == []
 
 
-def test_the_galaxy_tarball_installs_and_its_playbook_runs(machine, wheel):
-    tarball = dist.tarball(wheel.parent, wheel)
-    install(machine, "ansible-core")
-    machine.run("ansible-galaxy", "collection", "install", "--offline", tarball)
-    up = ("ansible-playbook", "werkmeister.sandbox.up", "-e", "feature=x")
-    assert machine.run(*up).changed
-    assert_serves_the_demo(machine, "x")
-    assert machine.run(*up).changed == 0
-    assert f"{machine.home}/envs/" in (machine.home / "bin" / "werkmeister").read_text()
+@pytest.mark.installs
+@pytest.mark.parametrize("source", ["tarball", "clone"])
+def test_a_controller_with_only_ansible_installs_the_package_into_the_home(machine, wheel, source):
+    if source == "tarball":
+        folder, named = machine.account, "werkmeister.sandbox.{}"
+        install(machine, "ansible-core")
+        machine.run("ansible-galaxy", "collection", "install", "--offline", dist.tarball(wheel.parent, wheel))
+    else:
+        folder, named = clone(machine), "playbooks/{}.yml"
+        install(machine, "ansible-core")
+
+    def play(name, *flags):
+        return machine.run("ansible-playbook", named.format(name), *flags, cwd=folder)
+
+    assert "werkmeister.sandbox.stack" in machine.run("ansible-doc", "werkmeister.sandbox.stack", cwd=folder).out
+    if source == "tarball":
+        before = machine.files()
+        assert "Would create x" in play("up", "-e", "feature=x", "--check").out
+        assert machine.files() == before
+
+    assert play("up", "-e", "feature=x").changed
+    assert play("up", "-e", "feature=x").changed == 0
+    command = machine.home / "bin" / "werkmeister"
+    assert f"{machine.home}/envs/" in command.read_text()
+    assert f"http://web.y.localhost:{machine.http_port}" in machine.run(command, "up", "y").out
+    for feature in "xy":
+        assert_serves_the_demo(machine, feature)
+
+    # Only a run on several hosts uses the filters.
+    group = {"hosts": {"one": None, "two": None}, "vars": {"ansible_connection": "local"}}
+    inventory = machine.write(machine.account / "hosts.yml", {"werkmeister": group})
+    assert re.search(r"two +y +2 +\w+ +healthy", play("status", "-i", inventory).out)
+    assert "2 of 2 hosts finished." in play("up", "-i", inventory, "-e", "feature=y").out
 
 
+@pytest.mark.installs
 def test_make_demo_in_a_fresh_clone_prints_urls_that_work_in_curl_and_in_chromium(machine, browser):
     folder = clone(machine)
     forget_the_checkout(machine)

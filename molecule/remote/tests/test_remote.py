@@ -74,6 +74,15 @@ def test_the_command_works_on_the_host_and_doctor_finds_nothing_amiss():
     assert [finding for finding in found["findings"] if finding["severity"] != "note"] == []
 
 
+def test_the_command_brings_a_feature_up_on_the_host_and_the_playbook_finds_nothing_to_add():
+    host = login("one")
+    assert "http://api.typed.localhost:" in host.check_output("werkmeister up typed")
+    assert answers("one", "typed")
+    done = play("up", "-e", "feature=typed")
+    assert (done.returncode, re.findall(r" changed=(\d+)", done.stdout)) == (0, ["0"]), done.stdout
+    host.check_output("werkmeister remove typed")
+
+
 def test_the_printed_ssh_line_makes_the_urls_work_here():
     shown = play("status").stdout
     (line,) = re.findall(r"ssh -N .*", shown)

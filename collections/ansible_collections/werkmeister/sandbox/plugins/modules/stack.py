@@ -67,7 +67,7 @@ services:
   type: list
   sample: [{"name": "api", "state": "healthy", "port": 11101, "url": "http://api.checkout.localhost:11080"}]
 moved:
-  description: Whether a service turned out to listen on another address, so that its routes are out of date.
+  description: Whether a service turned out to listen on another address, in which case its routes now lead there.
   returned: when O(state=present)
   type: bool
 summary:

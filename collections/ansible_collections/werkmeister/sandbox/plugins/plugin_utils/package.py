@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib.util
 import sys
+import zipimport
 from pathlib import Path
 
 COLLECTION = Path(__file__).resolve().parents[2]
@@ -24,6 +25,9 @@ def make_importable() -> None:
     """From the carried wheel, from beside an installed collection, or from a clone's src/."""
     is_clone = not (COLLECTION / "playbooks").is_dir()
     source = CARRIED_WHEEL or (COLLECTIONS_ROOT.with_name("src") if is_clone else COLLECTIONS_ROOT)
+    if CARRIED_WHEEL:
+        # Ansible's own hook claims every path inside a collection, and cannot read a zip file.
+        sys.path_hooks.insert(0, zipimport.zipimporter)
     found = importlib.util.find_spec("werkmeister")
     if not (found and found.origin and Path(found.origin).resolve().parents[1] == source):
         sys.path.insert(0, str(source))
