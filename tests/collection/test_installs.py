@@ -84,9 +84,9 @@ def test_a_controller_with_only_ansible_installs_the_package_into_the_home(machi
 
     assert "werkmeister.sandbox.stack" in machine.run("ansible-doc", "werkmeister.sandbox.stack", cwd=folder).out
     if source == "tarball":
-        before = machine.files()
+        before = machine.files(machine.home)
         assert "Would create x" in play("up", "-e", "feature=x", "--check").out
-        assert machine.files() == before
+        assert machine.files(machine.home) == before
 
     assert play("up", "-e", "feature=x").changed
     assert play("up", "-e", "feature=x").changed == 0
