@@ -5,7 +5,7 @@ import signal
 import psutil
 import pytest
 
-from tests.parts.data.support import put, save, stored
+from tests.parts.data.support import data_folder, put, save, stored, tree
 from tests.support.machine import process
 from tests.support.processes import have_ended
 from tests.support.terminals import Terminal
@@ -115,3 +115,25 @@ def test_remove_works_from_inside_the_workspace_that_it_removes(shop):
     assert "healthy" in done.out
     assert not shop.workspace("y").exists()
     assert "/y/" not in shop.git(shop.repos / "app", "worktree", "list")
+
+
+def test_a_restore_of_several_folders_is_undone_whole(machine):
+    """Each folder is filled by a thread, which no signal reaches."""
+    machine.repo("app", {"api": process(), "web": process()})
+    machine.up("x")
+    folders = [data_folder(machine, "x", name) for name in ("api", "web")]
+    for folder in folders:
+        for number in range(3000):
+            machine.write(folder / f"saved-{number}", "saved")
+    save(machine, "x", "big")
+    for folder in folders:
+        for path in list(folder.iterdir()):
+            path.unlink()
+        machine.write(folder / "current", "current")
+    before = list(map(tree, folders))
+    command = start(machine, "snapshot", "restore", "x", "big")
+    while not any((folder / "saved-0").exists() for folder in folders):
+        assert command.poll() is None
+    command.send_signal(signal.SIGINT)
+    assert (command.communicate()[1].endswith(LAST_LINE), command.returncode) == (True, 130)
+    assert list(map(tree, folders)) == before

@@ -5,14 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from werkmeister.base import files
-from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import RefusedError, UnavailableError, attempting
 from werkmeister.base.runs import Run
 from werkmeister.drivers.containers import docker as daemon
@@ -21,6 +19,7 @@ from werkmeister.drivers.containers.docker import Docker
 from werkmeister.model.stack import RuntimeKind
 from werkmeister.parts.data import folders
 from werkmeister.parts.data.copier import Copier
+from werkmeister.parts.data.streaming import copy_all
 from werkmeister.records import data_parts, stack_records
 from werkmeister.records.data_parts import Part, Reader, Stream
 
@@ -126,12 +125,7 @@ class Data:
 
     def keep(self, found: Sequence[Part], folder: Path) -> list[Part]:
         """Copy parts into files."""
-
-        def one(part: Part) -> Part:
-            with closing(self.read(part)) as chunks:
-                return data_parts.keep(part, chunks, folder)
-
-        return in_parallel(one, found)
+        return copy_all(found, self.read, partial(data_parts.keep, folder=folder))
 
     def clear(self) -> None:
         """Delete it all, with the stopped containers that would keep Docker from deleting a volume."""
@@ -165,14 +159,9 @@ class Data:
 
     def fill(self, wanted: Sequence[Part], read: Reader) -> None:
         """Make parts that are not there."""
-
-        def one(part: Part) -> None:
-            with closing(read(part)) as chunks:
-                self._fill(part, chunks)
-
         if any(part.kind == "volume" for part in wanted):
             self.copier.provide_image()
-        in_parallel(one, wanted)
+        copy_all(wanted, read, self._fill)
         stack = stack_records.stack(self.run.home, self.slug)
         for folder in stack.folders if stack else ():
             if Path(folder).parent == self.folder:
