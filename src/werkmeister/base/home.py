@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
-import hashlib
+import fcntl
 import os
 import re
 import stat
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from werkmeister.base import identity
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import InputError, WerkmeisterError, attempting
+from werkmeister.base.identity import Identity
 
 # A unix socket's path holds about 100 bytes, and the longest name below the home takes 30.
 _PLAIN_AND_SHORT = re.compile(r"[A-Za-z0-9_./-]{1,68}")
 
 
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
 @dataclass(frozen=True)
 class Home:
     path: Path
+    _settled: list[Identity] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @classmethod
     def find(cls, env: Environment, given: str | Path | None = None) -> Home:
@@ -32,22 +46,24 @@ class Home:
         return cls(path)
 
     @cached_property
+    def _first_identity(self) -> Identity:
+        return identity.find(self.path)
+
+    @property
+    def identity(self) -> Identity:
+        """Until the home has stored one, another run may yet store its own."""
+        if not self._settled and (kept := identity.stored(self.path)) and kept.path == str(self.path):
+            self._settled.append(kept)
+        return self._settled[0] if self._settled else self._first_identity
+
+    @property
     def id(self) -> str:
-        return hashlib.sha256(os.fsencode(self.path)).hexdigest()[:8]
+        return self.identity.id
 
-    @cached_property
+    @property
     def prefix(self) -> str:
-        """The start of this home's Docker names.
-
-        The account's own folder comes from the user database, not from $HOME, so that a throwaway
-        $HOME never gets the names of the live installation.
-        """
-        import pwd
-
-        with suppress(KeyError):
-            if self.path == Path(pwd.getpwuid(os.getuid()).pw_dir, ".werkmeister").resolve():
-                return "werkmeister"
-        return f"werkmeister-{self.id}"
+        """The start of this home's Docker names."""
+        return self.identity.prefix
 
     @property
     def command(self) -> Path:
@@ -69,11 +85,23 @@ class Home:
     def create(self) -> None:
         with attempting(f"create {self.path}"):
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.identity not in self._settled:
+            self._store_identity()
+
+    def _store_identity(self) -> None:
+        """Of several first runs, one wins. An older home's can be worked out again, so a full disk stops nothing."""
+        try:
+            with attempting(f"create {self.path}"), _locked(self.path):
+                if self.identity not in self._settled:
+                    identity.store(self.identity)
+        except WerkmeisterError:
+            if identity.find(self.path) != self.identity:
+                raise
 
     def socket(self, name: str) -> Path:
         return self.short / "run" / f"{name}.sock"
 
-    @cached_property
+    @property
     def short(self) -> Path:
         """A path to the home that fits a unix socket and needs no quoting in a daemon's config."""
         if _PLAIN_AND_SHORT.fullmatch(str(self.path)):
@@ -96,5 +124,7 @@ class Home:
             folder = link.parent.lstat()
             if folder.st_uid != os.getuid() or not stat.S_ISDIR(folder.st_mode) or folder.st_mode & 0o022:
                 raise WerkmeisterError(f"{link.parent} is not this user's private folder. Delete it, and run again.")
+            if link.is_symlink() and not link.exists():
+                link.unlink(missing_ok=True)
             with suppress(FileExistsError):
                 link.symlink_to(self.path)

@@ -16,7 +16,8 @@ from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.home import Home
 
-_HEADER = "# Written by Werkmeister, which replaces any edit. Stamp: {}\n"
+GENERATED = "# Written by Werkmeister, which replaces any edit."
+_HEADER = GENERATED + " Stamp: {}\n"
 
 
 @dataclass(frozen=True)

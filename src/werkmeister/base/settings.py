@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from werkmeister.base import settings_schema
@@ -20,9 +20,16 @@ class Slots:
     count: int
     base_port: int
     ports_per_slot: int
+    shift: int = field(default=0, repr=False)
+    """Slot 1 is this many blocks into the range, and the last slots wrap round to its start."""
+
+    @property
+    def all_ports(self) -> range:
+        return range(self.base_port, self.base_port + self.count * self.ports_per_slot)
 
     def ports(self, slot: int) -> range:
-        first = self.base_port + (slot - 1) * self.ports_per_slot
+        block = (slot - 1 + self.shift) % self.count if self.shift and slot <= self.count else slot - 1
+        first = self.base_port + block * self.ports_per_slot
         return range(first, first + self.ports_per_slot)
 
 
@@ -70,6 +77,8 @@ def load(run: Run, *, config: bytes | None = None) -> Settings:
             f"{ports.where('feature_slots')} reaches past port 65535. Lower count, base_port or ports_per_slot."
         )
 
+    shift = 0 if ports.data.get("feature_slots") else home.identity.slot_shift
+
     def folder(key: str, default: str = "") -> Path:
         # The file wins: a shell's exports are a copy of it, and go stale when it is edited.
         exported = run.env.own(key.upper()) if is_exported_here else None
@@ -84,5 +93,5 @@ def load(run: Run, *, config: bytes | None = None) -> Settings:
         http_port=filled["ingress"].get("http_port"),
         https_port=filled["ingress"].get("https_port"),
         subnet_range=filled["docker"]["subnet_range"],
-        slots=Slots(min(layout.count, fitting), layout.base_port, layout.ports_per_slot),
+        slots=Slots(min(layout.count, fitting), layout.base_port, layout.ports_per_slot, shift),
     )

@@ -23,6 +23,7 @@ from werkmeister.drivers.supervisor import programs
 from werkmeister.lifecycle.request import Request, Verb
 from werkmeister.lifecycle.runner import Outcome
 from werkmeister.parts.stack import summary
+from werkmeister.parts.workspace import moves
 from werkmeister.parts.workspace.pulls import UnapprovedError
 from werkmeister.records import features, stack_records
 from werkmeister.sources import checkouts
@@ -39,25 +40,33 @@ def worktree_to_adopt(run: Run) -> Path | None:
     return None if targets.branch_here() == trunk else repo
 
 
-def repos_to_pass(run: Run, name: str, *, adopt: bool) -> list[str] | None:
-    """Inside a repo, a new feature is of that repo; inside a workspace, of that workspace's repos."""
+def default_repos(run: Run, name: str, *, adopt: bool) -> list[str] | None:
+    """Inside a repo, a new feature is of that repo; inside a workspace, of that workspace's repos.
+
+    They are given for a feature that exists too, since another run may remove it before this one plans.
+    """
     loaded = settings.load(run)
-    known = features.locate(run, loaded, name).intent
+    feature = features.locate(run, loaded, name)
     if here := targets.feature_here(run):
-        inherited = here.intent.repos if here.intent and not known else ()
-        return [str(checkouts.source_of(run, loaded, entry)) for entry in inherited] or None
+        inherited = moves.in_this_home(run, here.intent).repos if here.intent else []
+        moves.ask_for_lost_repos(run, loaded, here, inherited)
+        if feature.intent:
+            return list(inherited)
+        return [str(checkouts.source_of(run, loaded, entry)) for entry in inherited]
     repo = targets.repo_here()
     if repo is None or repo == layout.CONTENT:
         return None
     source = git.main_checkout(repo)
-    if not known:
+    if not feature.intent:
         return [str((adopt and worktree_to_adopt(run)) or source)]
+    known = moves.in_this_home(run, feature.intent)
+    moves.ask_for_lost_repos(run, loaded, feature, known.repos)
     if source.resolve() not in (checkouts.source_of(run, loaded, entry).resolve() for entry in known.repos):
         raise InputError(
             f'"{name}" is already a feature of {", ".join(known.repos)}, not of {source.name}. Choose another name, '
             f"or add this repo to it with --repos {','.join([*known.repos, checkouts.entry_for(loaded, source)])}."
         )
-    return None
+    return [str(source)]
 
 
 def _converge(run: Run, request: Request, *, check: bool, yes: bool) -> Outcome:

@@ -64,7 +64,7 @@ def name(run: Run, given: str | None) -> str:
 
 
 def feature(run: Run, given: str | None) -> Feature:
-    return features.existing(run, settings.load(run), name(run, given), by_slug=True)
+    return features.existing(run, settings.load(run), name(run, given))
 
 
 def feature_and_services(run: Run, words: Sequence[str]) -> tuple[Feature, list[str]]:

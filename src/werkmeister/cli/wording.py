@@ -26,6 +26,7 @@ _STATE = re.compile(rf"(?<=  )({'|'.join(_STATE_COLOURS)})(?=  |$)")
 # The engine names no flag, since several surfaces show its errors.
 FLAGS = {
     'set "force"': "use --force",
+    'set "repos" to': "use --repos",
     'set "standalone"': "use --standalone",
     'set "runtime" to process': "use --runtime process",
     "force the removal.": "force the removal with --force.",

@@ -36,13 +36,14 @@ def _in_docker(run: Run) -> list[tuple[str, str, str]]:
 
 def _has_workspace(run: Run, settings: Settings, slug: str) -> bool:
     """Any folder counts, readable or not: an orphan's data is about to be deleted."""
-    made = features.record(run.home, slug).get("workspace")
+    made = features.recorded_workspace(run.home, slug)
     stack = stack_records.stack(run.home, slug)
     places = (settings.workspaces_root / slug, made, stack.workspace if stack else None)
     return any(place and (settings.workspaces_root / place).exists() for place in places)
 
 
 def find(run: Run, settings: Settings) -> list[dict[str, str]]:
+    """What has no workspace in its place. `features.why_not_gone` says whether that proves anything."""
     things = _in_docker(run)
     things += [(name.partition(".")[0], "process", name) for name in programs.names(run.home) if name[0] != "_"]
     things += [(slug, "slot", str(entry.slot)) for slug, entry in slot_ledger.recorded(run.home).items()]
@@ -67,6 +68,8 @@ def converge(run: Run, *, remove: bool, only: Collection[str] | None) -> dict[st
     settings = home_settings.load(run)
     orphans = [orphan for orphan in find(run, settings) if only is None or orphan["feature"] in only]
     slugs = list(dict.fromkeys(orphan["feature"] for orphan in orphans))
+    for doubt in filter(None, (features.why_not_gone(run, slug) for slug in slugs)):
+        raise doubt
     for slug in slugs if remove else ():
         _remove(run, settings, slug)
     title = "Removed these orphans:" if remove and not run.check else "These belong to features that have no workspace:"

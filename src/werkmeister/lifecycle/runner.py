@@ -97,6 +97,11 @@ def converge(run: Run, request: Request) -> Outcome:
     found = _dry_run(run, plan) if has_dry_run else _DryRun({}, {})
     due = _parts_with_work(plan, found) if has_dry_run else list(steps)
     values = dict(found.values)
+    if due and plan.has_stack:
+        run.home.create()
+        # In a new home, another first run may have stored its identity before ours.
+        if not plan.stack.project.startswith(f"{run.home.prefix}-"):
+            plan.revise()
     for part, step in steps.items():
         if part in due or plan.was_revised:
             run.detail(f"converge the part {part}")

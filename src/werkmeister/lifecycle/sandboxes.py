@@ -17,7 +17,7 @@ from werkmeister.model.feature import Feature
 from werkmeister.model.intent import Intent
 from werkmeister.model.registry import Registry
 from werkmeister.parts.sandbox import Sandbox
-from werkmeister.parts.workspace import pulls
+from werkmeister.parts.workspace import moves, pulls
 from werkmeister.planning import selection
 from werkmeister.planning.caches import detection
 from werkmeister.planning.selection import Selection
@@ -101,8 +101,12 @@ def _asked_for(
     """The repos that the feature names, and its intent as it is to be remembered."""
     run, settings, remembered = repos.run, repos.settings, feature.intent
     if not intent.repos:
-        default = [] if remembered and remembered.home else repos.default_entries()
+        nearby = (given or {}).get("default_repos")
+        default = [] if remembered and remembered.home else nearby or repos.default_entries()
         intent = replace(intent, repos=(remembered and remembered.repos) or default)
+    intent = moves.in_this_home(run, intent)
+    if remembered and not (given or {}).get("repos"):
+        moves.ask_for_lost_repos(run, settings, feature, intent.repos)
     asked = checkouts.resolve(run, settings, feature.workspace, intent)
     entries = [str(each.adopted or checkouts.entry_for(settings, each.source)) for each in asked.values()]
     intent = replace(intent, repos=entries, home=str(run.home.path))

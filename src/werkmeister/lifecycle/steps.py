@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
-from werkmeister.base import names
+from werkmeister.base import mounts, names
+from werkmeister.base.errors import RefusedError, UnavailableError
 from werkmeister.base.runs import Run
 from werkmeister.lifecycle.plan import Plan
 from werkmeister.lifecycle.request import Verb
@@ -13,12 +15,12 @@ from werkmeister.model.stack import Stack
 from werkmeister.parts import intercepts, port_slot, registry_file
 from werkmeister.parts.agent import agent_files
 from werkmeister.parts.caches import provision, sizes
-from werkmeister.parts.data import recovery, seeding
+from werkmeister.parts.data import recovery, seeding, writers
 from werkmeister.parts.forwards import leases
 from werkmeister.parts.routes import proxy, proxy_port
 from werkmeister.parts.stack import pausing, starting, summary, teardown
 from werkmeister.parts.stack.live import LiveStack
-from werkmeister.parts.workspace import creation, losses, removal
+from werkmeister.parts.workspace import creation, removal
 from werkmeister.planning import needed_forwards, route_table
 from werkmeister.records import features, slot_ledger, stack_records
 from werkmeister.sources import secret_commands
@@ -36,13 +38,15 @@ def write_registry(run: Run, plan: Plan) -> Values:
 def make_workspace(run: Run, plan: Plan) -> Values:
     name = plan.feature.name
     creation.check(run, plan.sandbox)
+    if (plan.request.choices or {}).get("base"):
+        creation.warn_of_unused_base(run, plan.sandbox)
     # Names that want the same slug wait for one another here, so the second sees that it is taken.
     with run.lock("feature", names.slugs(name)[0]):
         if not run.check and features.locate(run, plan.settings, name) != plan.feature:
             plan.revise(source_too=True)
         sandbox, feature = plan.sandbox, plan.feature
         with run.lock("feature", feature.slug):
-            if not creation.apply(run, sandbox):
+            if not creation.apply(run, sandbox) and not run.check:
                 plan.follow_workspace()
     repos = {name: str(checkout.root) for name, checkout in sandbox.checkouts.items()}
     return {"feature": feature.name, "slug": feature.slug, "path": str(feature.workspace), "repos": repos}
@@ -144,12 +148,37 @@ def pause_stack(run: Run, plan: Plan) -> Values:
 
 
 def stop_stack(run: Run, plan: Plan) -> Values:
+    if plan.request.remove_volumes:
+        mounts.refuse_below(run.home.feature(plan.feature.slug))
     teardown.stop(run, plan.feature, volumes=plan.request.remove_volumes)
     return {"feature": plan.feature.name, "slug": plan.feature.slug}
 
 
+def _take_stock_at_rest(run: Run, plan: Plan) -> None:
+    """A service may write into the worktree as it ends. If that is work, what ran is started again."""
+    slug = plan.feature.slug
+    try:
+        ran = writers.running(run, slug, with_done=False)
+    except UnavailableError:
+        # The teardown says that Docker is out of reach, once it has ended the processes and before it deletes.
+        return
+    if ran:
+        run.progress(f"stop {', '.join(ran)}")
+        try:
+            writers.stop(run, slug)
+            removal.take_stock(run, plan.feature, force=False)
+        except RefusedError:
+            run.warn(*writers.bring_back(run, slug, ran))
+            raise
+
+
 def remove_stack(run: Run, plan: Plan) -> Values:
-    if plan.feature.intent and not plan.request.force:
-        losses.refuse(run.env, plan.feature)
-    teardown.stop(run, plan.feature, volumes=True, forget=True)
-    return {"feature": plan.feature.name, "slug": plan.feature.slug}
+    """No data goes until the workspace has been seen to hold no work, with its services stopped."""
+    feature, force = plan.feature, plan.request.force
+    removal.take_stock(run, feature, force=force)
+    mounts.refuse_below(run.home.feature(feature.slug))
+    with run.lock("feature", feature.slug) if run.home.feature(feature.slug).exists() else nullcontext():
+        if not (run.check or force) and removal.has_workspace(feature):
+            _take_stock_at_rest(run, plan)
+        teardown.stop(run, feature, volumes=True, forget=True)
+    return {"feature": feature.name, "slug": feature.slug}

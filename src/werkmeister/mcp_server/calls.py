@@ -63,7 +63,7 @@ class Call:
     def feature(self, name: str | None) -> Feature:
         if name is None and self.here is None:
             raise InputError('Give "feature", since this server did not start in a workspace.')
-        return features.existing(self.run, settings.load(self.run), self.here if name is None else name, by_slug=True)
+        return features.existing(self.run, settings.load(self.run), self.here if name is None else name)
 
     def perform(self, operation: Operation) -> Done:
         result = worker.perform(self.run, operation, self.stop)

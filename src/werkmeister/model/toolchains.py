@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,10 +21,22 @@ class Language:
     programs: str = ""
     """The folder below `installs_into` that a service needs on its PATH."""
     version_files: tuple[str, ...] = ()
+    build_output: tuple[str, ...] = ()
+    """Folders, beside `installs_into`, that only its tools fill and that they can make again."""
 
 
-JAVASCRIPT = Language("node_modules", r"\b(node|np[mx]|pnpm|yarn|bun)")
-PYTHON = Language(VENV, r"python|pypy|\buv|\.py\b|gunicorn|flask|celery", "bin", (".python-version",))
+JAVASCRIPT = Language(
+    "node_modules",
+    r"\b(node|np[mx]|pnpm|yarn|bun)",
+    build_output=(".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache"),
+)
+PYTHON = Language(
+    VENV,
+    r"python|pypy|\buv|\.py\b|gunicorn|flask|celery",
+    "bin",
+    (".python-version",),
+    ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"),
+)
 
 
 @dataclass(frozen=True)
@@ -92,6 +104,8 @@ class Toolchain:
     """How `init` starts the package's `dev` script, so that it takes more arguments."""
     setup_command: str = ""
     """The setup service that `init` writes where the built-in install does not apply."""
+    build_output: tuple[str, ...] = ()
+    """Folders that it can make again. Being common names, they count only beside a file that its cache detects."""
 
 
 def _node_install(program: str) -> str:
@@ -280,6 +294,7 @@ TABLE = (
             "keep": ["bin", ".*", "*.toml"],
             "links": ["~/.cargo/config.toml", "~/.cargo/credentials.toml"],
         },
+        build_output=("target",),
         test="cargo test",
         test_signs={"Cargo.toml": ""},
     ),
@@ -300,6 +315,7 @@ TABLE = (
     Toolchain(
         "gradle",
         lock_files=("gradle.lockfile",),
+        build_output=("build", ".gradle"),
         cache={
             "detect": ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
             # Gradles that share a home pass its locks on over loopback, which two containers do not share.
@@ -312,6 +328,7 @@ TABLE = (
     Toolchain(
         "maven",
         lock_files=("pom.xml",),
+        build_output=("target",),
         cache={
             "detect": ["pom.xml"],
             # MAVEN_ARGS, which Maven reads from 3.9 on, still holds where a service has its own MAVEN_OPTS.
@@ -338,6 +355,15 @@ class PackageManager:
 
 def lock_files() -> list[str]:
     return [name for row in TABLE for name in row.lock_files]
+
+
+def is_build_output(folder: str, siblings: Collection[str]) -> bool:
+    """Whether an untracked folder of this name, beside files of these names, may be deleted without a word."""
+    languages = {row.language for row in TABLE if row.language}
+    if any(folder in (language.installs_into, *language.build_output) for language in languages):
+        return True
+    rows = (row for row in TABLE if folder in row.build_output and row.cache)
+    return any(sign in siblings for row in rows for sign in (row.cache or {})["detect"])
 
 
 def caches() -> dict[str, Mapping[str, Any]]:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
+import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from werkmeister.base import files, names
-from werkmeister.base.errors import InputError, WerkmeisterError, attempting, suggest
+from werkmeister.base import files, identity, names
+from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError, attempting, suggest
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.model import intent as intents
 from werkmeister.model.feature import Feature
-from werkmeister.records import intent_file, slot_ledger
+from werkmeister.model.intent import Intent
+from werkmeister.records import intent_file, slot_ledger, workspace_roots
 
 
 def record_path(home: Home, slug: str) -> Path:
@@ -25,15 +28,67 @@ def record(home: Home, slug: str) -> dict[str, Any]:
     return files.read_state_or_empty(record_path(home, slug))
 
 
+def _has_moved_here(home: Home, other: str | None) -> bool:
+    """Whether `other` is where this home used to be, with or without a link left there."""
+    if not other or other == str(home.path):
+        return False
+    kept = identity.stored(Path(other)) if os.access(other, os.X_OK) else None
+    return os.path.realpath(other) == str(home.path) or not os.path.isdir(other) or bool(kept and kept.id != home.id)
+
+
+def moved_with_home(home: Home, old_home: str | None, path: str) -> str:
+    """Where a path is now that was recorded when the home was at `old_home`."""
+    is_inside = old_home and Path(path).is_relative_to(old_home)
+    moved = home.path / Path(path).relative_to(old_home) if old_home and is_inside else None
+    return str(moved) if moved and _has_moved_here(home, old_home) else path
+
+
+def recorded_workspace(home: Home, slug: str) -> Path | None:
+    kept = record(home, slug)
+    return Path(moved_with_home(home, kept["intent"].get("home"), kept["workspace"])) if kept else None
+
+
 def _folder(run: Run, settings: Settings, slug: str) -> Path:
     """A workspace stays where it was made, even after workspaces_root has changed."""
-    made = record(run.home, slug).get("workspace")
-    return Path(made) if made and os.path.isdir(made) else settings.workspaces_root / slug
+    made = recorded_workspace(run.home, slug)
+    return made if made and os.path.isdir(made) else settings.workspaces_root / slug
 
 
 def _is_foreign(run: Run, feature: Feature) -> bool:
     other = feature.intent and feature.intent.home
-    return bool(other and other != str(run.home.path) and record_path(Home(Path(other)), feature.slug).exists())
+    is_another = other and os.path.realpath(other) != str(run.home.path)
+    return bool(other and is_another and os.path.exists(record_path(Home(Path(other)), feature.slug)))
+
+
+def _is_stray(run: Run, intent: Intent, slug: str) -> bool:
+    """Whether a folder is another slug's workspace, renamed or copied."""
+    own = names.slugs(intent.feature)
+    return slug not in own and any(record_path(run.home, each).exists() for each in own)
+
+
+def _renamed(run: Run, workspace: Path, name: str) -> Path | None:
+    """Where a workspace has gone: to beside its place, or to around the current folder."""
+    siblings = (workspace.parent / each for each in sorted(_subfolders(workspace.parent)))
+    for folder in (*siblings, run.env.folder, *run.env.folder.parents):
+        with suppress(WerkmeisterError, OSError):
+            intent = intent_file.read(run.preview(), folder)
+            if intent and intent.feature == name and os.path.realpath(intent.home or "") == str(run.home.path):
+                return folder
+    return None
+
+
+def why_not_gone(run: Run, slug: str) -> RefusedError | None:
+    """For a feature whose workspace is not in its place: why that does not prove that it was deleted."""
+    workspace = recorded_workspace(run.home, slug)
+    if workspace is None or os.path.isdir(workspace):
+        return None
+    if unseen := workspace_roots.why_unseen(run.home, workspace):
+        return unseen
+    name = record(run.home, slug)["intent"]["feature"]
+    if not (found := _renamed(run, workspace, name)):
+        return None
+    command = shlex.join(["mv", str(found), str(workspace)])
+    return RefusedError(f"The workspace of {name} has been moved. Move it back, with: {command}")
 
 
 def at(run: Run, settings: Settings, slug: str) -> Feature | None:
@@ -45,11 +100,11 @@ def at(run: Run, settings: Settings, slug: str) -> Feature | None:
         intent = intent_file.read(run, workspace) or remembered
     except WerkmeisterError as error:
         return Feature(remembered.feature if remembered else slug, slug, workspace, remembered, str(error))
-    return Feature(intent.feature, slug, workspace, intent) if intent else None
+    return Feature(intent.feature, slug, workspace, intent) if intent and not _is_stray(run, intent, slug) else None
 
 
 def locate(run: Run, settings: Settings, name: object) -> Feature:
-    """The feature of this name, or the place that it would take."""
+    """The feature of this name, else the one of this slug, else the place that it would take."""
 
     name = names.feature_name(name)
     candidates = list(dict.fromkeys(names.slugs(name)))
@@ -65,6 +120,8 @@ def locate(run: Run, settings: Settings, name: object) -> Feature:
             return holder
         if not holder and slug in held and held[slug].name == name:
             return Feature(name, slug, settings.workspaces_root / slug)
+    if (holder := holders.get(name)) and not _is_foreign(run, holder):
+        return holder
     for slug, holder in holders.items():
         if holder is None and slug not in held:
             return Feature(name, slug, settings.workspaces_root / slug)
@@ -74,6 +131,10 @@ def locate(run: Run, settings: Settings, name: object) -> Feature:
 def _subfolders(folder: Path) -> set[str]:
     with attempting(f"list {folder}"):
         return {entry.name for entry in os.scandir(folder) if entry.is_dir()} if folder.is_dir() else set()
+
+
+def has_entries(folder: Path) -> bool:
+    return os.path.isdir(folder) and any(folder.iterdir())
 
 
 def traces(home: Home) -> set[str]:
@@ -92,13 +153,11 @@ def unknown(run: Run, settings: Settings, name: object) -> str:
     return f'There is no feature "{name}". {suggest(str(name), (each.name for each in everyone(run, settings)))}'
 
 
-def existing(run: Run, settings: Settings, name: object, *, by_slug: bool = False) -> Feature:
-    """A feature that must be there. What creates or removes one must not take a slug for its name."""
+def existing(run: Run, settings: Settings, name: object) -> Feature:
+    """A feature that must be there."""
     feature = locate(run, settings, name)
     if feature.intent or feature.problem:
         return feature
-    if by_slug and str(name) == names.label(str(name)) and (holder := at(run, settings, str(name))):
-        return holder
     raise InputError(unknown(run, settings, name))
 
 

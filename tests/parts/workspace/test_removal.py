@@ -64,7 +64,7 @@ def test_remove_refuses_to_lose_work_unless_forced(machine, worktree, work, mess
 def test_remove_needs_no_force_after_a_squash_merge_and_keeps_the_branch(machine, worktree):
     repo = machine.repos / "app"
     machine.commit(worktree, {"text.txt": "done"})
-    machine.write(worktree / "build" / "output", "ignored")
+    machine.write(worktree / "build" / "__pycache__" / "output.pyc", "made again at will")
     machine.git(repo, "merge", "--quiet", "--squash", "x")
     machine.commit(repo)
     assert machine.remove("x")["archive"] is None
@@ -99,7 +99,7 @@ def test_remove_archives_notes_edited_copies_and_all_else_that_it_did_not_make(m
         ".werkmeister/notes/001-finding-a.md": "a note",
         "TODO.md": "mine",
     }
-    assert str(kept) in result["summary"][-1]
+    assert str(kept) in result["summary"][1]
 
 
 @pytest.mark.parametrize(("owner", "step"), [(git, "forget_worktree"), (files, "remove")])

@@ -33,15 +33,15 @@ def test_the_branch_keeps_the_name_as_typed_and_the_slug_is_a_dns_label(machine,
 
 
 def test_two_names_never_share_a_slug(machine, repo):
-    names = ["feat/login", "feat-login", "feat_login", "日本語", "中文", "a" * 70 + "1", "a" * 70 + "2"]
+    names = ["feat-login", "feat/login", "feat_login", "日本語", "中文", "a" * 70 + "1", "a" * 70 + "2"]
     slugs = [prepare(machine, name).parent.name for name in names]
     assert len(set(slugs)) == len(names)
     assert max(map(len, slugs)) <= 40
-    machine.remove("feat/login")
-    assert prepare(machine, "feat-login").parent.name == slugs[1]
     machine.remove("feat-login")
+    assert prepare(machine, "feat/login").parent.name == slugs[1]
+    machine.remove("feat/login")
     prepare(machine, "feat/login")
-    assert machine.remove("feat-login")["changes"] == []
+    assert machine.remove("feat_login")["changes"] == []
 
 
 def test_a_branch_is_reused_tracked_from_the_remote_or_made_from_base(machine, repo):

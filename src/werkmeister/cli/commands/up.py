@@ -61,7 +61,8 @@ def command(
         feature = targets.implied_name(run) or targets.branch_here()
     name = targets.name(run, feature)
     given: dict[str, Any] = {
-        "repos": _listed(repos, "repos") or bringing_up.repos_to_pass(run, name, adopt=not pr),
+        "repos": _listed(repos, "repos"),
+        "default_repos": None if repos else bringing_up.default_repos(run, name, adopt=not pr),
         "services": _listed(services, "services"),
         "base": base,
         "pr": pr,

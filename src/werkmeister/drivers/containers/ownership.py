@@ -13,7 +13,7 @@ from werkmeister.base.errors import WerkmeisterError
 from werkmeister.drivers.containers import docker as daemon
 
 
-def _reclaim(env: Environment, folder: Path, compose_file: Path) -> bool:
+def reclaim(env: Environment, folder: Path, compose_file: Path) -> bool:
     """Have one of the stack's own images, as root, hand a folder to this user. False if none could."""
     content = loading.read(compose_file)
     services = parsing.parse(content, str(compose_file))[0]["services"] if content else {}
@@ -42,6 +42,6 @@ def remove(env: Environment, folder: Path, compose_file: Path | None) -> None:
     try:
         files.remove(folder)
     except WerkmeisterError:
-        if not (compose_file and _reclaim(env, folder, compose_file)):
+        if not (compose_file and reclaim(env, folder, compose_file)):
             raise
         files.remove(folder)

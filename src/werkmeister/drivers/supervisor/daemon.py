@@ -7,7 +7,7 @@ import resource
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from werkmeister.base import files, unix_http
 from werkmeister.base.clock import wait_until
@@ -17,6 +17,9 @@ from werkmeister.base.errors import UnavailableError, WerkmeisterError, attempti
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.drivers.supervisor import groups
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 TEMPLATE = "roles/stack/templates/supervisord.conf.j2"
 _OPEN_FILES = 10240
@@ -73,13 +76,33 @@ def _config(home: Home) -> str:
     return str(home.short / "supervisor" / "supervisord.conf")
 
 
+def _recorded_process(home: Home) -> Process:
+    import psutil
+
+    return psutil.Process(int(files.read_text(home.path / "run" / "supervisord.pid") or ""))
+
+
+def _is_of_old_place(home: Home, process: Process) -> bool:
+    """Whether it was started before the home was moved, and so can no longer read its config."""
+    argv = process.cmdline()
+    return "supervisor.supervisord" in argv and Path(process.cwd()) == home.path and not os.path.exists(argv[-1])
+
+
+def has_lost_its_config(home: Home) -> bool:
+    import psutil
+
+    with suppress(ValueError, psutil.Error):
+        return _is_of_old_place(home, _recorded_process(home))
+    return False
+
+
 def _end_previous(home: Home) -> None:
     """End a supervisord that is on its way out or has lost its socket. Two would restart each other's programs."""
     import psutil
 
     with suppress(ValueError, psutil.Error):
-        process = psutil.Process(int(files.read_text(home.path / "run" / "supervisord.pid") or ""))
-        if _config(home) in process.cmdline():
+        process = _recorded_process(home)
+        if _config(home) in process.cmdline() or _is_of_old_place(home, process):
             process.terminate()
             if not wait_until(lambda: process.status() == psutil.STATUS_ZOMBIE, 3 * groups.GRACE):
                 process.kill()
@@ -101,7 +124,7 @@ def write_config(run: Run) -> None:
 def ensure(env: Environment, home: Home) -> None:
     """Start supervisord unless it runs. The caller holds the supervisor lock."""
     home.create_run_folder()
-    if is_running(home):
+    if is_running(home) and not has_lost_its_config(home):
         return
     orphans = [conf.stem for conf in (folder(home) / "programs").glob("*.conf") if groups.members(home, conf.stem)]
     _end_previous(home)

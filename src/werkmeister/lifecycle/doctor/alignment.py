@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from werkmeister.base import files
-from werkmeister.base.errors import UnavailableError, WerkmeisterError
+from werkmeister.base.errors import InputError, UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.drivers import caddy, git
@@ -25,6 +25,7 @@ from werkmeister.parts import port_slot
 from werkmeister.parts.forwards import report as forward_report
 from werkmeister.parts.routes import proxy
 from werkmeister.parts.stack.live import LiveStack
+from werkmeister.parts.workspace import moves
 from werkmeister.planning import route_table
 from werkmeister.records import features, slot_ledger, stack_records
 from werkmeister.records.slot_ledger import Entry
@@ -81,12 +82,24 @@ def slots(run: Run, settings: Settings) -> Iterator[Found]:
             )
 
 
+def _lost_repo(run: Run, settings: Settings, feature: Feature) -> str | None:
+    try:
+        moves.ask_for_lost_repos(
+            run, settings, feature, moves.in_this_home(run, feature.intent).repos if feature.intent else ()
+        )
+    except InputError as error:
+        return str(error)
+    return None
+
+
 def disk(run: Run, settings: Settings) -> Iterator[Found]:
     for feature in features.everyone(run, settings):
         if feature.problem:
             yield found(
                 Check.DISK, Severity.ERROR, feature.problem, f"Mend or delete that file. {_advice('up', feature)}"
             )
+        elif lost_repo := _lost_repo(run, settings, feature):
+            yield found(Check.DISK, Severity.ERROR, f"{feature.name} has lost a repo.", lost_repo)
         elif not (stack := stack_records.stack(run.home, feature.slug)):
             message = f"{feature.name} has a workspace, but this home has no record of its services."
             yield found(Check.DISK, Severity.WARNING, message, _advice("up", feature))
@@ -106,6 +119,9 @@ def disk(run: Run, settings: Settings) -> Iterator[Found]:
     for orphan in orphans.find(run, settings):
         left.setdefault(orphan["feature"], []).append(f"{orphan['kind']} {orphan['name']}")
     for slug, things in left.items():
+        if doubt := features.why_not_gone(run, slug):
+            yield found(Check.DISK, Severity.ERROR, f"The workspace of {slug} cannot be found.", str(doubt))
+            continue
         message = f"{slug} has no workspace, but this is left of it: {', '.join(things)}."
         yield found(Check.DISK, Severity.WARNING, message, "Run `werkmeister clean`, which deletes its data too.")
 

@@ -108,9 +108,7 @@ def _orphans(run: Run, slugs: set[str]) -> list[str]:
 
 def gather(run: Run, name: object = None) -> Status:
     settings = home_settings.load(run)
-    chosen = (
-        features.everyone(run, settings) if name is None else [features.existing(run, settings, name, by_slug=True)]
-    )
+    chosen = features.everyone(run, settings) if name is None else [features.existing(run, settings, name)]
     slots = {slug: entry.slot for slug, entry in port_slot.current(run, settings).items()}
     containers = _containers(run, chosen)
     found = in_parallel(lambda feature: _feature(run, feature, slots.get(feature.slug), containers), chosen)

@@ -40,10 +40,9 @@ def choose(run: Run, settings: Settings) -> int:
         return settings.http_port
     if (earlier := kept(run.home)) and not is_taken(run.home, earlier):
         return earlier
-    slots = range(settings.slots.base_port, settings.slots.ports(settings.slots.count).stop)
     nearby: list[int] = [*range(USUAL, USUAL + 20), *range(USUAL - 1, USUAL - 900, -1)]
     for port in nearby:
-        if port not in slots and not is_taken(run.home, port):
+        if port not in settings.slots.all_ports and not is_taken(run.home, port):
             return port
     raise InputError(f"No port near {USUAL} is free for the proxy. Set ingress.http_port in {settings.config_file}.")
 

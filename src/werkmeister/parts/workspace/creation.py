@@ -2,32 +2,59 @@
 
 from __future__ import annotations
 
+import os
+
 from werkmeister.base.clock import in_parallel
 from werkmeister.base.runs import Run
 from werkmeister.parts.sandbox import Sandbox
-from werkmeister.parts.workspace import ignored_files, pulls, worktrees
-from werkmeister.records import features, intent_file
+from werkmeister.parts.workspace import ignored_files, moves, pulls, worktrees
+from werkmeister.records import features, intent_file, workspace_roots
 from werkmeister.sources.checkouts import Checkout
 
 
 def check(run: Run, sandbox: Sandbox) -> list[Checkout]:
     """The repos that lack their worktree. What would stop one from being made is raised now."""
-    missing = [checkout for checkout in sandbox.checkouts.values() if not worktrees.is_ready(checkout)]
+    moves.check_place(run, sandbox.settings, sandbox.feature)
+    missing = [each for each in sandbox.checkouts.values() if not worktrees.is_ready(each) and not moves.stranded(each)]
     in_parallel(lambda checkout: worktrees.check(run, checkout), missing)
     return missing
+
+
+def warn_of_unused_base(run: Run, sandbox: Sandbox) -> None:
+    """For a run that names a base. A branch that exists is never moved to it."""
+    intent = sandbox.intent
+    for checkout in (each for each in sandbox.checkouts.values() if each.source.exists() and not each.linked):
+        if checkout.start.kind == "new" or checkout.pull:
+            continue
+        repo = checkout.repo
+        span = f"{repo.base_of(intent.base, repo.refs())}...{checkout.start.ref}"
+        behind, ahead = map(int, repo.run("rev-list", "--left-right", "--count", span, "--").split())
+        if behind or (ahead and not checkout.has_files):
+            run.warn(
+                f'The branch "{intent.feature}" of {checkout.name} exists already, so the base "{intent.base}" was not '
+                f"used. It is {behind} behind that and {ahead} ahead. Choose a new name to start from the base."
+            )
 
 
 def apply(run: Run, sandbox: Sandbox) -> bool:
     """False if the workspace may now hold other files than those from which `sandbox` was read."""
     feature, repos, missing = sandbox.feature, sandbox.checkouts.values(), check(run, sandbox)
-    is_as_read = True
+    reconnected = [checkout for checkout in repos if moves.reconnect(run, checkout)]
+    is_as_read = not reconnected
     for checkout in repos:
         if checkout.linked and checkout.root == checkout.source:
             run.warn(f"{feature.name} runs on {checkout.source} itself, so that source is shared, not isolated.")
         elif sandbox.intent.standalone and not checkout.linked:
             run.warn(f"{checkout.path} is a worktree already and stays one. Remove the feature to make it standalone.")
     intent_file.write(run, feature.workspace, sandbox.intent)
-    sources = features.record(run.home, feature.slug).get("sources", {}) | {each.name: each.source for each in repos}
+    if not run.check:
+        workspace_roots.mark(run.home, feature.workspace.parent)
+    # A repo that has left the feature is remembered for as long as its worktree's record may need forgetting.
+    earlier = features.record(run.home, feature.slug).get("sources", {})
+    sources = {
+        name: path for name, path in earlier.items() if os.path.exists(path) or (feature.workspace / name).exists()
+    }
+    sources |= {each.name: each.source for each in repos}
     record = {"workspace": feature.workspace, "intent": sandbox.intent.written(), "sources": sources}
     run.write_state(features.record_path(run.home, feature.slug), record)
     for checkout in filter(pulls.is_due, repos):

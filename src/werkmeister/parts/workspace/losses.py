@@ -1,15 +1,21 @@
-"""What would be lost with a workspace. Branches stay, so committed work never counts."""
+"""The source work that would be lost with a workspace. Branches and stashes stay in the repo, so they never count."""
 
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from werkmeister.base import mounts
+from werkmeister.base.clock import in_parallel
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import RefusedError, WerkmeisterError
 from werkmeister.drivers import git
 from werkmeister.drivers.git import Git
 from werkmeister.model.feature import Feature
+from werkmeister.parts.workspace import edits, inner_repos
 
 _IN_PROGRESS = {
     "rebase-merge": "a rebase",
@@ -18,57 +24,103 @@ _IN_PROGRESS = {
     "CHERRY_PICK_HEAD": "a cherry-pick",
     "REVERT_HEAD": "a revert",
 }
+_MOST_NAMED = 20
+_LEFT_BEHIND = re.compile(r"^\w+ checkout: moving from ([0-9a-f]{40,}) to ", re.MULTILINE)
+_MADE_HERE = re.compile(r"^(\w+) (?:commit|cherry-pick|revert|am|rebase \((?!start|finish))", re.MULTILINE)
+_BARE = ("--git-dir=.", "--work-tree=.")
 
 
-def worktrees_in(workspace: Path) -> list[Path]:
-    """The linked worktrees that are really in the folder, whatever the workspace file says by now."""
-    folders = sorted(workspace.iterdir()) if workspace.is_dir() else []
-    return [path for path in folders if not path.is_symlink() and (path / ".git").is_file() and git.admin_folder(path)]
+@dataclass(frozen=True)
+class Loss:
+    what: str
+    remedy: str
+    """The way to keep it."""
 
 
-def _is_containers(path: Path) -> bool:
-    """What belongs to another user was written by a container, not by the developer."""
-    return os.path.lexists(path) and path.lstat().st_uid != os.getuid()
+def _named(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
 
 
-def _uncommitted(env: Environment, worktree: Path) -> list[str]:
-    arguments = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
-    entries = Git(env, worktree).paths(*arguments)
-    return [entry[3:] for entry in entries if not (entry.startswith("??") and _is_containers(worktree / entry[3:]))]
+def _reflog(repo: Git, *arguments: str, options: Sequence[str] = ()) -> str:
+    """A repo with no commit has none."""
+    return repo.attempt(*options, "log", "--walk-reflogs", "--format=%H %gs", *arguments, "--").out
 
 
-def in_worktree(env: Environment, worktree: Path) -> list[str]:
-    admin = git.admin_folder(worktree) or worktree
+def _in_files(repo: Git) -> Iterator[Loss]:
+    if changed := edits.uncommitted(repo):
+        yield Loss(f"uncommitted changes to {_named(changed)}", "Commit them, or move them out.")
+    if unseen := [name for name in edits.hidden(repo) if name not in changed]:
+        why = "They are marked skip-worktree or assume-unchanged, or a filter drops the edit. Copy them out."
+        yield Loss(f"edits that git status does not show, to {_named(unseen)}", why)
+
+
+def _off_branches(repo: Git) -> Iterator[Loss]:
+    """Commits that only this worktree's HEAD, its reflog or its own refs know of."""
+    left = set(_LEFT_BEHIND.findall(history := _reflog(repo, "HEAD"))) & set(_MADE_HERE.findall(history))
+    # One that a branch has had was amended or rebased away on purpose.
+    left -= {line.split()[0] for line in _reflog(repo, "--branches").splitlines()} if left else set()
+    tips = ("--ignore-missing", "HEAD", *sorted(left), "--glob=refs/worktree/*")
+    if commit := repo.run("rev-list", "-n1", *tips, "--not", "--branches", "--remotes", "--tags", "--").strip():
+        yield Loss("commits on a detached HEAD that no branch has", f"Keep them with: git branch NAME {commit:.12}")
+
+
+def _has_unpushed(repo: Git, options: Sequence[str] = ()) -> bool:
+    """For a repo whose history goes too. Commits that a package manager fetched without a branch are nobody's work."""
+    if repo.attempt(*options, "rev-parse", "--quiet", "--verify", "refs/stash").ok:
+        return True
+    unpushed = set(repo.run(*options, "rev-list", "--all", "--not", "--remotes").split())
+    history = _reflog(repo, "--all", options=options) if unpushed else ""
+    return bool(unpushed.intersection(_MADE_HERE.findall(history)) if history else unpushed)
+
+
+def in_worktree(env: Environment, worktree: Path) -> list[Loss]:
+    """One repo's own, with its submodules' commits. The files of the repos inside it are theirs."""
+    repo, admin = Git(env, worktree), git.admin_folder(worktree) or worktree
     if (admin / "locked").is_file() and (admin / "locked").read_text().strip() == "initializing":
         return []
-    found = list({f"{what} is in progress" for marker, what in _IN_PROGRESS.items() if (admin / marker).exists()})
-    if changed := _uncommitted(env, worktree):
-        more = f" and {len(changed) - 5} more" if len(changed) > 5 else ""
-        found.append(f"uncommitted changes to {', '.join(changed[:5])}{more}")
-    if not found and Git(env, worktree).run("rev-list", "-n1", "HEAD", "--not", "--branches", "--remotes", "--tags"):
-        found.append("commits on a detached HEAD that no branch has")
-    if (worktree / ".gitmodules").exists():
-        # A submodule's repo lives in the worktree's record, and goes with it.
-        script = 'test -z "$(git rev-list -n1 HEAD --branches --not --remotes --tags)" || echo "$displaypath"'
-        for name in Git(env, worktree).run("submodule", "foreach", "--quiet", "--recursive", script).splitlines():
-            found.append(f"commits in the submodule {name} that are not pushed")
+    begun = {what for marker, what in _IN_PROGRESS.items() if (admin / marker).exists()}
+    found = [*(Loss(f"{what} is in progress", "Finish or abort it.") for what in sorted(begun)), *_in_files(repo)]
+    if (admin / "commondir").exists():
+        found += [] if begun else _off_branches(repo)
+    elif not inner_repos.is_clone(worktree):
+        # A submodule, whose history is looked at with the repo that holds it.
+        return found
+    elif _has_unpushed(repo):
+        found.append(Loss("commits or stashes that are not pushed", "Push them, or move the repo out."))
+    for name, history in inner_repos.submodule_histories(worktree).items():
+        if _has_unpushed(Git(env, history), _BARE):
+            found.append(Loss(f"commits in the submodule {name} that are not pushed", "Push them, stashes too."))
     return found
+
+
+def _by_repo(env: Environment, workspace: Path) -> list[tuple[str, Loss]]:
+    def look(repo: Path) -> list[Loss]:
+        try:
+            return in_worktree(env, repo)
+        except WerkmeisterError as error:
+            return [Loss(f"its state is unknown. {error}", "Mend that, or move the repo out.")]
+
+    # A clone that a container made as another user is its output, and git refuses to look into it.
+    repos = [each for each in inner_repos.below(workspace) if not _is_containers_clone(each)]
+    found = zip(repos, in_parallel(look, repos), strict=True)
+    return [(str(repo.relative_to(workspace)), loss) for repo, losses in found for loss in losses]
+
+
+def _is_containers_clone(repo: Path) -> bool:
+    return inner_repos.is_clone(repo) and (repo / ".git").stat().st_uid != os.getuid()
 
 
 def find(env: Environment, workspace: Path) -> list[str]:
-    found = []
-    for worktree in worktrees_in(workspace):
-        try:
-            found += [f"{worktree.name}: {loss}" for loss in in_worktree(env, worktree)]
-        except WerkmeisterError as error:
-            found.append(f"{worktree.name}: its state is unknown. {error}")
-    return found
+    return [f"{place}: {loss.what}" for place, loss in _by_repo(env, workspace)]
 
 
-def refuse(env: Environment, feature: Feature) -> None:
-    if found := find(env, feature.workspace):
-        listed = "".join(f"\n  {loss}" for loss in found)
+def refuse(env: Environment, feature: Feature, *, force: bool) -> None:
+    """Take stock of a workspace that is about to go. Force gives up its work, but never what is mounted in it."""
+    mounts.refuse_below(feature.workspace)
+    if found := [] if force else _by_repo(env, feature.workspace):
+        listed = "".join(f"\n  {place}: {loss.what}\n    {loss.remedy}" for place, loss in found)
         raise RefusedError(
             f"Removing {feature.name} would lose work in {feature.workspace}:{listed}\n"
-            "Commit, finish or discard it, or force the removal."
+            "Keep or discard it, or force the removal."
         )

@@ -18,7 +18,7 @@ from werkmeister.parts.workspace import losses
 from werkmeister.records import features
 
 FETCH_TIMEOUT = 30
-_OWN_WORK = re.compile(r"^(commit|cherry-pick|revert|am)\b(?! \(merge\))", re.MULTILINE)
+_OWN_WORK = re.compile(r"^(\w+) (commit|cherry-pick|revert|am)\b(?! \(merge\))", re.MULTILINE)
 
 
 def _worktrees(feature: Feature) -> list[Path]:
@@ -48,20 +48,31 @@ def _state(env: Environment, worktree: Path, feature: Feature, target: str) -> s
         return "open"
     if fork == Git(env, worktree).run("rev-parse", "HEAD").strip():
         branch = Git(env, worktree).branch()
-        history = Git(env, worktree).attempt("reflog", "show", "--format=%gs", f"refs/heads/{branch}").out
+        history = Git(env, worktree).attempt("reflog", "show", "--format=%H %gs", f"refs/heads/{branch}").out
+        if own := _OWN_WORK.search(history):
+            # The branch may have been reset, with its latest commit merged nowhere.
+            return "merged" if _is_in(env, worktree, own[1], target) else "open"
         is_pull = feature.intent is not None and feature.intent.pr and feature.intent.pr_repo == worktree.name
         was_pushed = f"Created from refs/remotes/origin/{branch}\n" in history and not target.endswith(f"/{branch}")
-        return "merged" if is_pull or was_pushed or _OWN_WORK.search(history) else "untouched"
-    whole = _patch_ids(env, worktree, "diff", fork, "HEAD")
-    if not whole:
-        return "open"
+        return "merged" if is_pull or was_pushed else "untouched"
+    return "merged" if _is_in(env, worktree, "HEAD", target) else "open"
+
+
+def _is_in(env: Environment, worktree: Path, commit: str, target: str) -> bool:
+    """Whether `target` has all the work that leads up to a commit."""
+    repo = Git(env, worktree)
+    if repo.attempt("merge-base", "--is-ancestor", commit, target).ok:
+        return True
+    fork = repo.attempt("merge-base", target, commit).out.strip()
+    if not (whole := fork and _patch_ids(env, worktree, "diff", fork, commit)):
+        return False
     theirs = _patch_ids(env, worktree, "log", "--patch", "--no-merges", f"{fork}..{target}")
-    each = _patch_ids(env, worktree, "log", "--patch", "--no-merges", f"{fork}..HEAD")
+    each = _patch_ids(env, worktree, "log", "--patch", "--no-merges", f"{fork}..{commit}")
     if whole <= theirs or (each and each <= theirs):
-        return "merged"
+        return True
     # A squash onto a base that had moved on near the same lines has another patch, but merging adds nothing.
-    tried = Git(env, worktree).attempt("merge-tree", "--write-tree", target, "HEAD")
-    return "merged" if tried.ok and tried.out == Git(env, worktree).run("rev-parse", f"{target}^{{tree}}") else "open"
+    tried = repo.attempt("merge-tree", "--write-tree", target, commit)
+    return tried.ok and tried.out == repo.run("rev-parse", f"{target}^{{tree}}")
 
 
 def _targets(env: Environment, worktree: Path, feature: Feature) -> list[str]:

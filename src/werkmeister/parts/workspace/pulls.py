@@ -94,7 +94,7 @@ def _local_work(checkout: Checkout, branch_at: str, commit: str) -> str | None:
         return None
     if Git(checkout.env, checkout.root).branch() != checkout.intent.feature:
         return "another branch checked out"
-    return next(iter(losses.in_worktree(checkout.env, checkout.root)), None)
+    return next((loss.what for loss in losses.in_worktree(checkout.env, checkout.root)), None)
 
 
 def _how_to_run(checkout: Checkout, since: str, commit: str) -> set[str]:

@@ -1,4 +1,7 @@
-"""Removing a workspace. Each step can be repeated, and what we did not make is archived."""
+"""Removing a workspace. Each step can be repeated.
+
+Only what we wrote, what git can give back and known build output are deleted. All else moves to the archive.
+"""
 
 from __future__ import annotations
 
@@ -9,111 +12,131 @@ from typing import Any
 
 from werkmeister.base import files
 from werkmeister.base.documents import loading
-from werkmeister.base.environment import Environment
-from werkmeister.base.errors import attempting
-from werkmeister.base.runs import Run
+from werkmeister.base.errors import WerkmeisterError, attempting
+from werkmeister.base.runs import GENERATED, Run
 from werkmeister.drivers import git
 from werkmeister.drivers.containers import ownership
-from werkmeister.drivers.git import Git
-from werkmeister.model import intent as intents
 from werkmeister.model.feature import Feature
 from werkmeister.model.places import FOLDERS
 from werkmeister.parts.agent import agent_files
 from werkmeister.parts.stack import env_file
-from werkmeister.parts.workspace import ignored_files, losses, worktrees
-from werkmeister.records import archive, features
-from werkmeister.records.intent_file import path_in
-from werkmeister.sources.checkouts import Checkout
+from werkmeister.parts.workspace import inner_repos, losses, untracked, worktrees
+from werkmeister.records import archive, features, intent_file, workspace_roots
+
+_MOST_LISTED = 20
 
 
-def _archive_edited_copies(env: Environment, worktree: Path, source: Path, feature: Feature, kept: Path) -> None:
-    """Ignored files that were copied in are in no commit, so one that differs from its original is kept."""
-    checkout = Checkout(env, worktree.name, source, worktree, feature.intent or intents.Intent(feature.name))
-    patterns = [ignored_files.list_of(worktree), *(root / ".worktreeinclude" for root in (worktree, source))]
-    excludes = [
-        "--exclude=.env",
-        "--exclude=.env.*",
-        *(f"--exclude-from={path}" for path in patterns if path.is_file()),
-    ]
-    if not checkout.has_files:
-        return
-    listed = Git(env, worktree).paths("ls-files", "-z", "--others", "--ignored", *excludes)
-    for name in worktrees.ignored_in(env, worktree, [name for name in listed if "node_modules/" not in name]):
-        if files.file_digest(worktree / name) != files.file_digest(source / name):
-            archive.move(kept, worktree / name, feature.workspace)
+class _Removal:
+    def __init__(self, run: Run, feature: Feature) -> None:
+        self.run, self.feature, self.workspace = run, feature, feature.workspace
+        self.archive = archive.new_folder(run.home, feature.slug)
+        self.archived: list[str] = []
 
+    def _delete(self, path: Path) -> None:
+        ownership.remove(self.run.env, path, self.workspace / "compose.yml")
 
-def _drop_drafts(workspace: Path) -> None:
-    """Only where files are generated: a clone or a folder of the user's is archived as it is."""
-    below = (Path(folder) for name in (*FOLDERS, ".claude") for folder, _below, _files in os.walk(workspace / name))
-    for folder in (workspace, *below):
-        for draft in files.drafts(folder):
-            files.remove(draft)
+    def _keep(self, path: Path) -> None:
+        name = f"{path.relative_to(self.workspace)}{'/' if path.is_dir() and not path.is_symlink() else ''}"
+        # Moving needs the right to write to the folder around it, and to a folder itself.
+        places = (path.parent, path) if name.endswith("/") else (path.parent,)
+        if locked := [place for place in places if place.stat().st_uid != os.getuid() and os.getuid()]:
+            ownership.reclaim(self.run.env, locked[0], self.workspace / "compose.yml")
+        archive.move(self.archive, path, self.workspace)
+        self.archived.append(name)
 
-
-def _drop_generated(feature: Feature) -> None:
-    workspace = feature.workspace
-    for path in workspace.iterdir():
-        if path.is_symlink() and (not path.exists() or git.admin_folder(path)):
-            path.unlink()
-    files.remove(workspace / "compose.yml")
-    if not env_file.users_lines(files.read_text(workspace / ".env") or "", {}).strip():
-        files.remove(workspace / ".env")
-
-
-def _delete(run: Run, feature: Feature) -> Path | None:
-    workspace, kept = feature.workspace, archive.new_folder(run.home, feature.slug)
-    trash = workspace / FOLDERS[0] / "trash"
-    for worktree in losses.worktrees_in(workspace):
-        source = git.main_checkout(worktree)
-        _archive_edited_copies(run.env, worktree, source, feature, kept)
+    def _remove_worktree(self, worktree: Path) -> None:
+        found = untracked.sort(self.run.env, worktree)
+        # First, since on a full disk the archive needs the room.
+        for path in found.build_output:
+            self._delete(path)
+        for path in found.kept:
+            self._keep(path)
+        sources = {each: git.main_checkout(each) for each in (*found.worktrees, worktree)}
         # Moved in one step, since a half-deleted worktree would read as uncommitted work next time.
-        trash.mkdir(parents=True, exist_ok=True)
-        worktree.rename(trash / f"{worktree.name}-{os.urandom(4).hex()}")
-        with run.lock_repo(source):
-            worktrees.forget(source, worktree)
-    ownership.remove(run.env, trash, workspace / "compose.yml")
-    _drop_drafts(workspace)
-    agent_files.drop(run, workspace, feature.intent)
-    _drop_generated(feature)
-    intent_file = path_in(workspace) if not feature.problem else None
-    loading.forget(run.home, intent_file or workspace)
-    intent = feature.intent
-    if intent_file and not (intent and (intent.starting_prompt or intent.description or intent.env_vars)):
-        files.remove(intent_file)
-    for path in workspace.iterdir():
-        if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
-            path.rmdir()
-        else:
-            archive.move(kept, path, workspace)
-    workspace.rmdir()
-    return kept if kept.exists() else None
+        worktree.rename(self.workspace / f"{inner_repos.TRASH}{os.urandom(4).hex()}")
+        for path, source in sources.items():
+            if source != path:
+                with self.run.lock_repo(source):
+                    worktrees.forget(source, path)
+
+    def _drop_drafts(self) -> None:
+        """Only where files are generated: a clone or a folder of the user's is archived as it is."""
+        tops = (self.workspace / name for name in (*FOLDERS, ".claude"))
+        below = (Path(folder) for top in tops if not top.is_symlink() for folder, _below, _files in os.walk(top))
+        for folder in (self.workspace, *below):
+            for draft in files.drafts(folder):
+                files.remove(draft)
+
+    def _drop_generated(self) -> None:
+        workspace, intent = self.workspace, self.feature.intent
+        agent_files.drop(self.run, workspace, intent)
+        for path in workspace.iterdir():
+            if path.is_symlink() and (not path.exists() or git.admin_folder(path)):
+                path.unlink()
+        if (files.read_text(workspace / "compose.yml") or "").startswith(GENERATED):
+            files.remove(workspace / "compose.yml")
+        if not env_file.users_lines(files.read_text(workspace / ".env") or "", {}).strip():
+            files.remove(workspace / ".env")
+        if not self.feature.problem:
+            loading.forget(self.run.home, path := intent_file.path_in(workspace))
+            if not (intent and (intent.starting_prompt or intent.description or intent.env_vars)):
+                files.remove(path)
+
+    def apply(self) -> None:
+        for worktree in inner_repos.worktrees_in(self.workspace):
+            self._remove_worktree(worktree)
+        for trash in self.workspace.glob(f"{inner_repos.TRASH}*"):
+            self._delete(trash)
+        self._drop_drafts()
+        self._drop_generated()
+        for path in sorted(self.workspace.iterdir()):
+            if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
+                path.rmdir()
+            else:
+                self._keep(path)
+        with suppress(WerkmeisterError):
+            workspace_roots.mark(self.run.home, self.workspace.parent)
+        # The user may have moved the workspace, and left a link in its place.
+        self.workspace.resolve().rmdir()
+        self.workspace.unlink(missing_ok=True)
+
+    def result(self) -> dict[str, Any]:
+        names = sorted(self.archived)
+        more = [f"and {len(names) - _MOST_LISTED} more"] if len(names) > _MOST_LISTED else []
+        said = [f"These files of yours are now in {self.archive}:", *(f"  {n}" for n in (*names[:_MOST_LISTED], *more))]
+        return {"archive": str(self.archive) if names else None, "archived": names, "summary": said if names else []}
+
+
+def has_workspace(feature: Feature) -> bool:
+    """A folder that never was a workspace is not ours, whatever its name."""
+    return bool(feature.intent or feature.problem) and feature.workspace.is_dir()
+
+
+def take_stock(run: Run, feature: Feature, *, force: bool) -> None:
+    """Refuse a removal that would lose work, or that cannot see whether it would."""
+    if has_workspace(feature):
+        losses.refuse(run.env, feature, force=force)
+    elif not force and (doubt := features.why_not_gone(run, feature.slug)):
+        raise doubt
 
 
 def converge(run: Run, feature: Feature, *, force: bool = False) -> dict[str, Any]:
-    kept = None
-    record = features.record(run.home, feature.slug)
-    # A folder that never was a workspace is not ours, whatever its name.
-    exists = bool(feature.intent or feature.problem) and feature.workspace.is_dir()
-    if not exists and not features.record_path(run.home, feature.slug).exists():
+    removal, record = _Removal(run, feature), features.record(run.home, feature.slug)
+    if not has_workspace(feature) and not features.record_path(run.home, feature.slug).exists():
         # A run may have been killed between deleting the record and its folder.
         if (folder := run.home.feature(feature.slug)).is_dir() and not any(folder.iterdir()):
             with run.lock("feature", feature.slug), suppress(OSError):
                 if run.will(f"delete {folder}", path=folder):
                     folder.rmdir()
-        return {"archive": None, "summary": []}
+        return removal.result()
     with run.lock("feature", feature.slug):
-        if exists and not force:
-            losses.refuse(run.env, feature)
-        if exists and run.will(f"delete the workspace {feature.workspace}"):
+        take_stock(run, feature, force=force)
+        if has_workspace(feature) and run.will(f"delete the workspace {feature.workspace}"):
             with attempting(f"delete {feature.workspace}"):
-                kept = _delete(run, feature)
+                removal.apply()
         for name, source in {} if run.check else record.get("sources", {}).items():
             with run.lock_repo(Path(source)):
                 worktrees.forget(Path(source), Path(record["workspace"], name))
         run.delete(features.record_path(run.home, feature.slug))
         run.drop_if_empty(run.home.feature(feature.slug))
-    return {
-        "archive": kept and str(kept),
-        "summary": [f"Its notes and other files of yours are in {kept}."] if kept else [],
-    }
+    return removal.result()

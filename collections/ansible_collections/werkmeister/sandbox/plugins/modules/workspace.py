@@ -59,6 +59,10 @@ archive:
   description: The folder with the files that were kept, or null.
   returned: when O(state=absent)
   type: str
+archived:
+  description: What was moved there, by its path in the workspace.
+  returned: when O(state=absent)
+  type: list
 """
 
 from typing import TYPE_CHECKING, Any
