@@ -17,7 +17,7 @@ def _lack(scenario: str) -> str | None:
     if scenario == "default":
         return None
     try:
-        docker.connect(Environment.of_process()).get("/version")
+        docker.connect(Environment.of_process()).ping()
     except UnavailableError as error:
         return str(error)
     return None if os.getuid() == 0 else "Only root can make the test images."

@@ -264,7 +264,7 @@ class Machine:
             for each in self.docker.containers(ours):
                 sdk.remove_container(each.id, force=True, v=True)
             for network in self.docker.networks(ours):
-                sdk.remove_network(network["Id"])
+                sdk.remove_network(network.id)
             for volume in self.docker.volumes(ours):
                 sdk.remove_volume(volume)
             for image in sdk.images(quiet=True, filters={"label": f"{labels.HOME}={ours[labels.HOME]}"}):

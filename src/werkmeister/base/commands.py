@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, cast
 
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 
@@ -37,15 +42,31 @@ class Finished:
         return "\n".join(lines[-15:])
 
 
+OnLines = Callable[[Sequence[str]], None]
+
+
+class _Lines:
+    """One stream of a program. Half a line is held back, since half a secret could not be masked."""
+
+    def __init__(self, on_lines: OnLines) -> None:
+        self.content, self._on_lines, self._passed_on = bytearray(), on_lines, 0
+
+    def add(self, chunk: bytes) -> None:
+        whole = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
+        end = len(self.content) + whole
+        self.content += chunk
+        if whole:
+            self._on_lines(self.content[self._passed_on : end].decode(errors="replace").splitlines())
+            self._passed_on = end
+
+
 class TimedOutError(UnavailableError):
     """A program was ended because it took too long."""
 
 
-def capture(command: Command, *, stdin: str = "", timeout: float | None = None) -> Finished:
-    """Run to the end, whatever the exit code. The program has no terminal, so it can never prompt."""
-    import signal
-    import subprocess
-
+@contextmanager
+def _started(command: Command, timeout: float | None) -> Iterator[subprocess.Popen[bytes]]:
+    """The program has no terminal, so it can never prompt. If it outlives the block, its whole group is killed."""
     name = os.path.basename(command.argv[0])
     try:
         process = subprocess.Popen(
@@ -62,14 +83,45 @@ def capture(command: Command, *, stdin: str = "", timeout: float | None = None) 
         raise UnavailableError(f"Could not run {name}: {error.strerror} ({missing}).") from error
     with process:
         try:
-            out, err = process.communicate(stdin.encode(errors="surrogateescape"), timeout=timeout)
+            yield process
         except subprocess.TimeoutExpired as error:
             raise TimedOutError(f"{name} did not finish within {timeout:g} s.") from error
         finally:
             if process.returncode is None:
                 with suppress(OSError):
                     os.killpg(process.pid, signal.SIGKILL)
-    return Finished(process.returncode, out.decode(errors="surrogateescape"), err.decode(errors="replace"))
+
+
+def _finished(code: int, out: bytes | bytearray, err: bytes | bytearray) -> Finished:
+    return Finished(code, out.decode(errors="surrogateescape"), err.decode(errors="replace"))
+
+
+def capture(command: Command, *, stdin: str = "", timeout: float | None = None) -> Finished:
+    """Run to the end, whatever the exit code."""
+    with _started(command, timeout) as process:
+        out, err = process.communicate(stdin.encode(errors="surrogateescape"), timeout=timeout)
+    return _finished(process.returncode, out, err)
+
+
+def follow(command: Command, on_lines: OnLines, *, timeout: float) -> Finished:
+    """Like `capture`, but what the program prints is also passed on as it comes, in whole lines."""
+    deadline = time.monotonic() + timeout
+    with _started(command, timeout) as process, selectors.DefaultSelector() as selector:
+        stdin, stdout, stderr = cast("list[IO[bytes]]", [process.stdin, process.stdout, process.stderr])
+        stdin.close()
+        out, err = _Lines(on_lines), _Lines(on_lines)
+        selector.register(stdout, selectors.EVENT_READ, out)
+        selector.register(stderr, selectors.EVENT_READ, err)
+        while selector.get_map():
+            if (left := deadline - time.monotonic()) <= 0:
+                raise subprocess.TimeoutExpired(command.argv, timeout)
+            for key, _events in selector.select(left):
+                if chunk := os.read(key.fd, 65536):
+                    key.data.add(chunk)
+                else:
+                    selector.unregister(key.fileobj)
+        process.wait(max(0, deadline - time.monotonic()))
+    return _finished(process.returncode, out.content, err.content)
 
 
 def is_running(*words: str, program: str = "") -> bool:

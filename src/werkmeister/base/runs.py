@@ -15,6 +15,7 @@ from werkmeister.base.document import Document
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.home import Home
+from werkmeister.base.process_tree import ProcessTree
 
 GENERATED = "# Written by Werkmeister, which replaces any edit."
 _HEADER = GENERATED + " Stamp: {}\n"
@@ -38,6 +39,7 @@ class Memory:
     """Validated files with the digest of their content, by the file in the home that is to keep each."""
     compose: dict[Path, Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """What `docker compose config` has answered, likewise."""
+    processes: ProcessTree = field(default_factory=ProcessTree, repr=False)
     unsaved: dict[Path, str] = field(default_factory=dict, repr=False)
     """Files that spare later runs some work. They are written once a run has gone well."""
 
@@ -63,6 +65,10 @@ class Run:
 
     def detail(self, text: str) -> None:
         self.listener(events.Kind.DETAIL, text)
+
+    def output(self, line: str) -> None:
+        """The latest line of a program that the current step waits for. The caller has masked it."""
+        self.listener(events.Kind.OUTPUT, line)
 
     def _record(self, change: Change, kind: events.Kind) -> None:
         self.changes.append(change)

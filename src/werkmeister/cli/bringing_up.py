@@ -115,7 +115,7 @@ def _await_docker(run: Run) -> None:
     with terminal.working(run, "ask Docker", check=True) as waiting:
         for _passed in attempts(DOCKER_TIMEOUT, longest_pause=2):
             with suppress(UnavailableError):
-                docker.connect(run.env).get("/version")
+                docker.connect(run.env).ping()
                 return
             waiting.progress(f"wait up to {DOCKER_TIMEOUT} s for Docker to start")
 

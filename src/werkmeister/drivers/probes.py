@@ -37,6 +37,8 @@ class Verdict:
     """The HTTP status, if there was one."""
     fault: Fault = field(default=Fault.NONE, compare=False)
     """A server that answered in its protocol has no fault, even if it is not well."""
+    is_refused: bool = field(default=False, compare=False)
+    """Whether nothing listens at the address."""
 
 
 HEALTHY = Verdict(True)
@@ -161,7 +163,7 @@ def probe(
                 _drain(connection)
                 return verdict
     except ConnectionRefusedError:
-        return Verdict(False, f"nothing listens on port {port}", fault=Fault.SILENCE)
+        return Verdict(False, f"nothing listens on port {port}", fault=Fault.SILENCE, is_refused=True)
     except TimeoutError:
         return Verdict(False, f"it did not answer within {timeout:g} s", fault=Fault.SILENCE)
     except OSError as error:

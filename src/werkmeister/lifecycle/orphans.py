@@ -25,8 +25,8 @@ def _in_docker(run: Run) -> list[tuple[str, str, str]]:
     try:
         docker = daemon.connect(run.env)
         things = [("container", each.name, each.labels) for each in docker.containers(ours)]
-        things += [("network", each["Name"], each["Labels"]) for each in docker.networks(ours)]
-        things += [("volume", name, marks) for name, marks in docker.volumes(ours).items()]
+        things += [("network", each.name, each.labels) for each in docker.networks(ours)]
+        things += [("volume", each.name, each.labels) for each in docker.volumes(ours).values()]
     except UnavailableError as error:
         if run.home.state("docker").exists():
             run.warn(f"Containers, networks and volumes were not looked at. {error}")

@@ -98,7 +98,7 @@ class Plan:
         if "default" not in keys and any(isolation.wants_default_network(each) for each in contained):
             keys.append("default")
         slug, avoid = self.sandbox.feature.slug, networks.fixed_subnets(projects)
-        return networking.choose(run.env, run.home, self.settings, slug, slot, keys, avoid=avoid, must_ask=False)
+        return networking.choose(run, self.settings, slug, slot, keys, avoid=avoid, must_ask=False)
 
     def _refuse_empty(self) -> None:
         sandbox = self.sandbox

@@ -139,7 +139,7 @@ def start_stack(run: Run, plan: Plan) -> Values:
     has_moved = live.facts.on_ipv6 != on_ipv6
     if has_moved and not run.check and proxy.record_path(run.home, stack.slug).exists():
         add_routes(run, plan)
-    values = summary.of(live.stack, live.done, started=start)
+    values = summary.of(live.stack, live.done() if start else (), started=start)
     return {**values, "summary": values["summary"] + needed_forwards.remarks(plan.sandbox), "moved": has_moved}
 
 

@@ -153,7 +153,7 @@ def _test(live: LiveStack, unit: Unit, arguments: list[str], timeout: int) -> tu
         child_processes.check(stop)
         if code is None:
             live.run.warn(f"The tests of {unit.name} did not finish within {timeout} s.")
-        return code, masking.mask(files.tail(Path(log.name), _TEST_LINES), live.processes.all_secrets)
+        return code, masking.mask(files.tail(Path(log.name), _TEST_LINES), live.all_secrets)
 
 
 @tool(CHANGES)

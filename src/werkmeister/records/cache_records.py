@@ -17,7 +17,7 @@ def host(run: Run) -> CacheHost:
     @functools.cache
     def has_volume(name: str) -> bool:
         try:
-            return docker.connect(run.env).get(f"/volumes/{name}") is not None
+            return docker.connect(run.env).has_volume(name)
         except UnavailableError:
             return False
 

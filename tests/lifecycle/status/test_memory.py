@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.machine import SERVE, container, process
 from werkmeister.base import tables
+from werkmeister.drivers.containers import memory as container_memory
 from werkmeister.lifecycle.status import memory
 
 MIB = 2**20
@@ -34,7 +35,7 @@ def test_a_containers_memory_is_known_with_or_without_its_cgroup_and_unknown_is_
     machine.repo("app", {"big": container(command=hog("/tmp/held"))})
     machine.up("x")
     direct = machine.services("x")["big"]["memory"]
-    with mock.patch.object(memory, "CGROUPS", machine.account / "none"):
+    with mock.patch.object(container_memory, "CGROUPS", machine.account / "none"):
         asked = machine.services("x")["big"]["memory"]
     assert 100 * MIB < asked < 200 * MIB
     assert abs(direct - asked) < 10 * MIB
@@ -47,8 +48,8 @@ def test_cgroup_v2_is_read_without_its_idle_cache(tmp_path, monkeypatch):
     folder.mkdir(parents=True)
     (folder / "memory.current").write_text("5000\n")
     (folder / "memory.stat").write_text("anon 3000\ninactive_file 1500\n")
-    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
-    assert (memory._from_cgroup("abc"), memory._from_cgroup("other")) == (3500, None)
+    monkeypatch.setattr(container_memory, "CGROUPS", tmp_path)
+    assert (container_memory.from_cgroup("abc"), container_memory.from_cgroup("other")) == (3500, None)
 
 
 @pytest.mark.parametrize(

@@ -195,7 +195,7 @@ def test_a_compose_repos_data_is_forked_and_its_one_shots_run_again_after_a_rest
     assert machine.up("x")["changes"] == []
     machine.up("y", repos="app", data_from="one")
     assert sh(machine, "y", "cat /files/log").split() == ["migrated", "saved", "migrated"]
-    assert [marks["team"] for marks in machine.docker.volumes(machine.labels("y")).values()] == ["shop"]
+    assert [each.labels["team"] for each in machine.docker.volumes(machine.labels("y")).values()] == ["shop"]
 
 
 def test_without_docker_a_save_fails_and_never_passes_for_empty(boxes):

@@ -55,7 +55,9 @@ def test_the_relay_serves_only_its_own_features_containers(machine):
     machine.repo("app", {"inner": container(), "outer": process()})
     machine.up("x")
     machine.up("y")
-    gateway = machine.docker.networks(machine.labels("x"))[0]["IPAM"]["Config"][0]["Gateway"]
+    gateway = machine.docker.get(f"/networks/{machine.docker.networks(machine.labels('x'))[0].id}")["IPAM"]["Config"][
+        0
+    ]["Gateway"]
     port = machine.get("inner.x").json["env"]["OUTER_PORT"]
     fetch = ("inner", "--", "curl", "-s", "--max-time", "3", f"http://{gateway}:{port}/")
     assert json.loads(machine.cli("exec", "x", *fetch).out)["feature"] == "x"
@@ -226,7 +228,7 @@ def test_a_subnet_that_another_network_took_meanwhile_is_chosen_again(machine):
     with machine.docker.to("take the subnet") as sdk:
         sdk.create_network(f"taken-{os.getpid()}", ipam={"Config": [{"Subnet": subnet}]}, labels=machine.labels())
     machine.up("x")
-    assert machine.docker.networks(machine.labels("x"))[0]["IPAM"]["Config"][0]["Subnet"] != subnet
+    assert machine.docker.networks(machine.labels("x"))[0].subnets[0] != subnet
 
 
 def test_a_teardown_that_failed_is_reported_as_failed_on_every_surface(machine):

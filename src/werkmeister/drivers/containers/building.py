@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from werkmeister.base import files
-from werkmeister.base.commands import capture
+from werkmeister.base.commands import follow
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.drivers.containers import labels
-from werkmeister.drivers.containers.compose import Compose
+from werkmeister.drivers.containers.compose import TIMEOUT, Compose
 from werkmeister.model import dockerfiles, toolchains
 from werkmeister.model.compose import BASES
 
-_TIMEOUT = 3600
 _LINES = 20
 _NOISE = re.compile(r'\x1b\[[\d;]*m|^time="\S+" level=warning .*|^ *Image \S+ Building *$', re.MULTILINE)
 _STAGED = "werkmeister-build"
 
-Mask = Callable[[str], str]
+
+class Output(Protocol):
+    """Where a build's lines go as they come, and what takes the secrets out of its error."""
+
+    def on_lines(self, lines: Sequence[str]) -> None: ...
+
+    def mask(self, text: str) -> str: ...
 
 
 def digest(section: Mapping[str, Any], path: str = ".") -> str:
@@ -33,15 +39,17 @@ def digest(section: Mapping[str, Any], path: str = ".") -> str:
     return files.digest(section, contents, *(digest(base["build"]) for base in section.get(BASES, ())))
 
 
-def _run(compose: Compose, title: str, mask: Mask, *arguments: str) -> None:
-    finished = capture(compose.command(*arguments), timeout=_TIMEOUT)
+def _run(compose: Compose, title: str, output: Output, *arguments: str) -> None:
+    def pass_on(lines: Sequence[str]) -> None:
+        output.on_lines([_NOISE.sub("", line) for line in lines])
+
+    finished = follow(compose.command(*arguments), pass_on, timeout=TIMEOUT)
     if finished.ok:
         return
     # Without buildx, the steps print on standard output, and the container of the one that failed stays behind.
     for container in re.findall(r"^ ---> Running in ([0-9a-f]{12})$", finished.out, re.MULTILINE)[-1:]:
-        with compose.docker.to(f"clear up after the build of {title}", gone_is_fine=True) as sdk:
-            sdk.remove_container(container)
-    said = (line for text in (finished.out, finished.err) for line in _NOISE.sub("", mask(text)).splitlines())
+        compose.docker.remove(f"clear up after the build of {title}", container)
+    said = (line for text in (finished.out, finished.err) for line in _NOISE.sub("", output.mask(text)).splitlines())
     lines = [f"  | {line[:400]}" for line in said if line.strip()]
     raise WerkmeisterError("\n".join([f"Could not build {title}. Its last lines:", *lines[-_LINES:]]))
 
@@ -61,15 +69,13 @@ def _with_own_dockerfile(section: Mapping[str, Any], folder: Path) -> dict[str, 
     return {**kept, "dockerfile": str(folder / "Dockerfile")}
 
 
-def _build_staged(compose: Compose, title: str, definition: Mapping[str, Any], mask: Mask) -> None:
+def _build_staged(compose: Compose, title: str, definition: Mapping[str, Any], output: Output) -> None:
     """The bases come first. They need not be services of the feature, so each is described in a file of its own."""
-    import tempfile
-
     section = definition["build"]
     ours = {key: section["labels"][key] for key in (labels.HOME, labels.FEATURE)}
     for base in section.get(BASES, ()):
         labelled = {**base["build"], "labels": {**base["build"].get("labels", {}), **ours}}
-        _build_staged(compose, f"{base['service']}, on which {title} is built", {**base, "build": labelled}, mask)
+        _build_staged(compose, f"{base['service']}, on which {title} is built", {**base, "build": labelled}, output)
     # buildx asks before it reads a Dockerfile that is not below its working folder.
     scratch = compose.file.parent / ".werkmeister"
     with attempting(f"build {title}"), tempfile.TemporaryDirectory(prefix="build-", dir=scratch) as folder:
@@ -77,11 +83,11 @@ def _build_staged(compose: Compose, title: str, definition: Mapping[str, Any], m
         staged["build"] = _with_own_dockerfile(section, Path(folder))
         path = Path(folder, "compose.json")
         files.write_text(path, json.dumps({"services": {_STAGED: staged}}, ensure_ascii=False).replace("$", "$$"))
-        _run(compose, title, mask, f"--file={path}", "build", _STAGED)
+        _run(compose, title, output, f"--file={path}", "build", _STAGED)
 
 
-def build(compose: Compose, service: str, definition: Mapping[str, Any], mask: Mask) -> None:
+def build(compose: Compose, service: str, definition: Mapping[str, Any], output: Output) -> None:
     if definition["build"].keys() & {BASES, "dockerfile_inline"}:
-        _build_staged(compose, service, definition, mask)
+        _build_staged(compose, service, definition, output)
     else:
-        _run(compose, service, mask, "build", service)
+        _run(compose, service, output, "build", service)

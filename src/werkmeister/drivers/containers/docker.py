@@ -1,126 +1,165 @@
-"""The seam to the Docker daemon."""
+"""The Docker daemon: all that Werkmeister asks of it, and which one the user means."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+import struct
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
-from werkmeister.base import files, unix_http
+from werkmeister.base import files
+from werkmeister.base.clock import attempts
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
+from werkmeister.drivers.containers.api import CHANGE_TIMEOUT, Api
+from werkmeister.drivers.containers.objects import Container, Details, Image, Info, Job, Network, Volume
 
-if TYPE_CHECKING:
-    from docker import APIClient
-
-_TIMEOUT = 20
-
-
-@dataclass(frozen=True)
-class Container:
-    id: str
-    name: str
-    image: str
-    state: str
-    status: str
-    labels: Mapping[str, str]
-
-    @property
-    def is_one_off(self) -> bool:
-        return self.labels.get("com.docker.compose.oneoff") == "True"
+Labels = Mapping[str, str]
+_FRAME_HEADER = struct.Struct(">4xI")
+_FAILED_JOB_LINES = 15
 
 
-def _filters(labels: Mapping[str, str] | None) -> str:
+def _filters(labels: Labels | None) -> str:
     return json.dumps({"label": [f"{key}={value}" for key, value in (labels or {}).items()]})
 
 
-@dataclass(frozen=True)
-class Docker:
-    host: str
-    env: Environment
+def _frames(stream: bytes) -> Iterator[bytes]:
+    """Docker sends the output of a program that has no terminal in frames, each with its length."""
+    position = 0
+    while (start := position + _FRAME_HEADER.size) <= len(stream):
+        position = start + _FRAME_HEADER.unpack_from(stream, position)[0]
+        yield stream[start:position]
 
-    def _unreachable(self, cause: object) -> UnavailableError:
-        if isinstance(cause, PermissionError):
-            return UnavailableError(f"This user may not use Docker at {self.host}. Add the user to the docker group.")
-        return UnavailableError(f"Docker does not answer at {self.host} ({cause}). Start Docker, or install it.")
 
-    @cached_property
-    def _sdk(self) -> APIClient:
-        import docker
-        from docker.utils import kwargs_from_env
+class Docker(Api):
+    """Where a method takes an `action`, its error reads "Could not <action>"."""
 
-        settings = kwargs_from_env({**self.env.variables, "DOCKER_HOST": self.host})
+    def ping(self) -> None:
+        """Raises UnavailableError unless it answers."""
+        self.get("/version")
+
+    def info(self) -> Info:
+        return Info.from_api(self.get("/info"))
+
+    def containers(self, labels: Labels | None = None) -> list[Container]:
+        return list(map(Container.from_api, self.get("/containers/json", all="1", filters=_filters(labels))))
+
+    def containers_with(self, volumes: Sequence[str]) -> list[Container]:
+        """Those that mount any of these volumes."""
+        rows = self.get("/containers/json", all="1", filters=json.dumps({"volume": volumes})) if volumes else ()
+        return list(map(Container.from_api, rows))
+
+    def details(self, container: Container) -> Details | None:
+        row = self.get(f"/containers/{container.id}/json")
+        return Details.from_api(row) if row else None
+
+    def start(self, action: str, container_id: str) -> None:
+        self._do(action, "POST", f"/containers/{container_id}/start")
+
+    def stop(self, container: Container) -> None:
+        for verb in ("unpause", "stop") if container.is_paused else ("stop",):
+            self._do(f"stop {container.name}", "POST", f"/containers/{container.id}/{verb}", gone_is_fine=True)
+
+    def remove(self, action: str, container_id: str, *, with_unnamed_volumes: bool = False) -> None:
+        """It is killed if it still runs."""
+        target = f"/containers/{container_id}?force=1&v={with_unnamed_volumes:d}"
+        self._do(action, "DELETE", target, gone_is_fine=True)
+
+    def wait_until_removed(self, container: Container, timeout: float) -> None:
+        target = f"/containers/{container.id}/wait?condition=removed"
+        self._do(f"remove {container.name}", "POST", target, gone_is_fine=True, timeout=timeout)
+
+    def _log(self, action: str, container_id: str, *, is_framed: bool = True, **query: object) -> str:
+        target = f"/containers/{container_id}/logs?{urlencode({'stdout': 1, 'stderr': 1, **query})}"
+        stream = self._do(action, "GET", target, gone_is_fine=True)
+        return (b"".join(_frames(stream)) if is_framed else stream).decode(errors="replace")
+
+    def _log_of(self, action: str, container: Container, **query: object) -> str:
+        details = self.details(container)
+        return self._log(action, container.id, is_framed=not details.has_terminal, **query) if details else ""
+
+    def log_tail(self, action: str, container: Container, lines: int) -> str:
+        return self._log_of(action, container, tail=lines)
+
+    def log_between(self, action: str, container: Container, since: float, until: float) -> str:
+        return self._log_of(action, container, since=f"{since:.9f}", until=f"{until:.9f}")
+
+    def _exec(self, container: Container, argv: Sequence[str], *, detach: bool) -> tuple[str, bytes]:
+        action = f"run a command in {container.name}"
+        command = {"Cmd": argv, "AttachStdout": not detach}
+        exec_id = json.loads(self._do(action, "POST", f"/containers/{container.id}/exec", command))["Id"]
+        return exec_id, self._do(action, "POST", f"/exec/{exec_id}/start", {"Detach": detach})
+
+    def output_of(self, container: Container, argv: Sequence[str]) -> str:
+        """What a command prints in a running container, whatever its exit code."""
+        return b"".join(_frames(self._exec(container, argv, detach=False)[1])).decode(errors="replace")
+
+    def exit_code_of(self, container: Container, argv: Sequence[str], timeout: float) -> int | None:
+        """That of a command in a running container, or None if it has not ended in time."""
+        exec_id = self._exec(container, argv, detach=True)[0]
+        for _passed in attempts(timeout):
+            if (found := self.get(f"/exec/{exec_id}/json")) is None:
+                break
+            if found["ExitCode"] is not None:
+                return int(found["ExitCode"])
+        return None
+
+    def create(self, action: str, job: Job) -> str:
+        """The id of a new container, which is not started."""
+        return str(json.loads(self._do(action, "POST", "/containers/create", job.to_api()))["Id"])
+
+    def run(self, action: str, job: Job, timeout: float = CHANGE_TIMEOUT) -> str:
+        """Run a job to its end and return its standard output. Any other exit code than 0 is an error."""
+        container_id = self.create(action, job)
         try:
-            return docker.APIClient(version="auto", timeout=300, max_pool_size=32, **settings)
-        except docker.errors.DockerException as error:
-            raise self._unreachable(error) from error
+            self.start(action, container_id)
+            ended = json.loads(self._do(action, "POST", f"/containers/{container_id}/wait", timeout=timeout))
+            if code := ended["StatusCode"]:
+                said = self._log(action, container_id, tail=_FAILED_JOB_LINES).strip()
+                raise WerkmeisterError(f"Could not {action}: {said or f'exit code {code}'}")
+            return self._log(action, container_id, stderr=0)
+        finally:
+            self.remove(action, container_id, with_unnamed_volumes=True)
 
-    @contextmanager
-    def to(self, action: str, *, gone_is_fine: bool = False) -> Iterator[APIClient]:
-        """The SDK's client, with its errors turned into ours."""
-        import docker
+    def networks(self, labels: Labels | None = None) -> list[Network]:
+        return list(map(Network.from_api, self.get("/networks", filters=_filters(labels))))
 
-        try:
-            yield self._sdk
-        except docker.errors.APIError as error:
-            if not (gone_is_fine and error.status_code == 404):
-                raise WerkmeisterError(f"Could not {action}: {error.explanation or error}") from error
-        except OSError as error:
-            raise UnavailableError(f"Could not {action}: {self._unreachable(error)}") from error
+    def remove_network(self, network: Network) -> None:
+        self._do(f"remove the network {network.name}", "DELETE", f"/networks/{network.id}", gone_is_fine=True)
 
-    def get(self, path: str, **query: str) -> Any:
-        """Read from the API; None if there is no such thing.
-
-        Over a unix socket this does without the SDK, which takes 0.3 s to import.
-        """
-        target = f"{path}?{urlencode(query)}"
-        try:
-            if self.host.startswith("unix://"):
-                status, body = unix_http.request(self.host.removeprefix("unix://"), "GET", target, timeout=_TIMEOUT)
-            else:
-                answer = self._sdk.get(self._sdk.base_url + target, timeout=_TIMEOUT)
-                status, body = answer.status_code, answer.content
-        except OSError as error:
-            raise self._unreachable(error if isinstance(error, PermissionError) else error.strerror or error) from error
-        if status not in (200, 404):
-            raise UnavailableError(f"Docker at {self.host} answered {status}: {body.decode(errors='replace').strip()}")
-        return json.loads(body) if status == 200 else None
-
-    def containers(self, labels: Mapping[str, str] | None = None) -> list[Container]:
-        return [
-            Container(
-                row["Id"],
-                (row["Names"] or ["/"])[0][1:],
-                row["Image"],
-                row["State"],
-                row["Status"],
-                row["Labels"] or {},
-            )
-            for row in self.get("/containers/json", all="1", filters=_filters(labels))
-        ]
-
-    def networks(self, labels: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
-        return list(self.get("/networks", filters=_filters(labels)))
-
-    def volumes(self, labels: Mapping[str, str] | None = None) -> dict[str, dict[str, str]]:
-        """The labels of each volume, by its name."""
+    def volumes(self, labels: Labels | None = None) -> dict[str, Volume]:
         rows = self.get("/volumes", filters=_filters(labels))["Volumes"] or ()
-        return {row["Name"]: row["Labels"] or {} for row in rows}
+        return {row["Name"]: Volume.from_api(row) for row in rows}
 
-    def tags(self, labels: Mapping[str, str]) -> list[str]:
+    def has_volume(self, name: str) -> bool:
+        return self.get(f"/volumes/{name}") is not None
+
+    def create_volume(self, name: str, labels: Labels) -> Volume:
+        """If there is one of that name, it is returned with the labels that it has."""
+        answer = self._do(
+            f"create the volume {name}", "POST", "/volumes/create", {"Name": name, "Labels": dict(labels)}
+        )
+        return Volume.from_api(json.loads(answer))
+
+    def remove_volume(self, name: str) -> None:
+        self._do(f"delete the volume {name}", "DELETE", f"/volumes/{name}", gone_is_fine=True)
+
+    def image(self, name: str) -> Image | None:
+        row = self.get(f"/images/{name}/json")
+        return None if row is None else Image.from_api(row)
+
+    def tags(self, labels: Labels) -> list[str]:
         rows = self.get("/images/json", filters=_filters(labels))
         return [tag for row in rows for tag in row["RepoTags"] or () if tag != "<none>:<none>"]
 
-    def image(self, name: str) -> dict[str, Any] | None:
-        """An image's config, if the image is here."""
-        found = self.get(f"/images/{name}/json")
-        return None if found is None else dict(found.get("Config") or {})
+    def pull(self, image: str) -> None:
+        with self.to(f"pull {image}") as sdk:
+            sdk.pull(image)
+
+    def remove_image(self, tag: str) -> None:
+        self._do(f"remove the image {tag}", "DELETE", f"/images/{tag}?force=1", gone_is_fine=True)
 
 
 def config_folder(env: Environment) -> Path:

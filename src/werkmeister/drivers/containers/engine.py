@@ -29,11 +29,8 @@ def describe(run: Run, docker: Docker) -> Engine:
     kept = files.read_state_or_empty(path)
     if kept.get("host") == docker.host:
         return Engine(**kept["engine"])
-    info = docker.get("/info")
-    engine = Engine(
-        in_vm=sys.platform != "linux" or "Docker Desktop" in info.get("OperatingSystem", ""),
-        rootless=any("rootless" in option for option in info.get("SecurityOptions") or ()),
-    )
+    info = docker.info()
+    engine = Engine(in_vm=sys.platform != "linux" or info.is_desktop, rootless=info.is_rootless)
     if not run.check:
         run.home.create()
         files.write_text(path, files.state_text({"host": docker.host, "engine": vars(engine)}))

@@ -12,6 +12,12 @@ ROLE = "com.werkmeister.role"
 DIGEST = "com.werkmeister.digest"
 """Changes with anything that needs a new container or a new build."""
 
+COMPOSE = "com.docker.compose."
+COMPOSE_PROJECT = f"{COMPOSE}project"
+COMPOSE_NETWORK = f"{COMPOSE}network"
+COMPOSE_VOLUME = f"{COMPOSE}volume"
+COMPOSE_ONE_OFF = f"{COMPOSE}oneoff"
+
 
 def of(home: Home, slug: str | None = None) -> dict[str, str]:
     return {HOME: home.id, **({FEATURE: slug} if slug else {})}

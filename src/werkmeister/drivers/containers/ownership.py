@@ -11,6 +11,7 @@ from werkmeister.base.documents import loading, parsing
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.drivers.containers import docker as daemon
+from werkmeister.drivers.containers.objects import Job, Mount
 
 
 def reclaim(env: Environment, folder: Path, compose_file: Path) -> bool:
@@ -19,21 +20,11 @@ def reclaim(env: Environment, folder: Path, compose_file: Path) -> bool:
     services = parsing.parse(content, str(compose_file))[0]["services"] if content else {}
     docker = daemon.connect(env)
     for image in dict.fromkeys(service["image"] for service in services.values()):
-        with suppress(WerkmeisterError), docker.to(f"take back {folder}") as sdk:
-            rootless = "rootless" in str(docker.get("/info").get("SecurityOptions"))
-            mount = {"Type": "bind", "Source": str(folder), "Target": "/reclaimed"}
-            container = sdk.create_container(
-                image,
-                entrypoint=["chown", "-R", "-h", "0:0" if rootless else f"{os.getuid()}:{os.getgid()}", "/reclaimed"],
-                user="0",
-                host_config={"Mounts": [mount], "NetworkMode": "none"},
-            )["Id"]
-            try:
-                sdk.start(container)
-                if sdk.wait(container)["StatusCode"] == 0:
-                    return True
-            finally:
-                sdk.remove_container(container, v=True, force=True)
+        with suppress(WerkmeisterError):
+            owner = "0:0" if docker.info().is_rootless else f"{os.getuid()}:{os.getgid()}"
+            chown = ["chown", "-R", "-h", owner, "/reclaimed"]
+            docker.run(f"take back {folder}", Job(image, chown, Mount(str(folder), "/reclaimed"), user="0"))
+            return True
     return False
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import socket
 from collections.abc import Iterable
 from contextlib import suppress
 from ipaddress import IPv4Network
@@ -35,8 +36,6 @@ def _host_routes(env: Environment) -> list[IPv4Network]:
         with suppress(UnavailableError):
             if (table := capture(Command(argv, env.variables), timeout=10)).ok:
                 return parse_routes(table.out)
-    import socket
-
     import psutil
 
     addresses = (address for group in psutil.net_if_addrs().values() for address in group)
@@ -48,11 +47,8 @@ def _host_routes(env: Environment) -> list[IPv4Network]:
 
 
 def in_use(docker: Docker) -> list[IPv4Network]:
-    pools = (pool for network in docker.networks() for pool in (network.get("IPAM") or {}).get("Config") or ())
-    return [
-        *_host_routes(docker.env),
-        *(IPv4Network(pool["Subnet"], False) for pool in pools if "." in pool.get("Subnet", "")),
-    ]
+    subnets = (subnet for network in docker.networks() for subnet in network.subnets)
+    return [*_host_routes(docker.env), *(IPv4Network(subnet, strict=False) for subnet in subnets)]
 
 
 def pick(within: str, position: int, taken: Iterable[IPv4Network], config: object) -> str:

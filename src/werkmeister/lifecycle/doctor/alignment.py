@@ -12,7 +12,7 @@ from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.drivers import caddy, git
 from werkmeister.drivers.containers import docker, labels
-from werkmeister.drivers.containers.docker import Container
+from werkmeister.drivers.containers.objects import Container
 from werkmeister.drivers.supervisor import daemon, programs
 from werkmeister.lifecycle import orphans
 from werkmeister.lifecycle.doctor.findings import Check, Found, Severity, found
@@ -202,7 +202,7 @@ def earlier_tool(run: Run, _settings: Settings) -> Iterator[Found]:
         return
     left = {"container": [each.name for each in everything if _is_earlier(each.name, each.labels)]}
     # Compose names a feature's volume <project>_<name>. A plain sandbox-<key> is a cache, which we go on using.
-    left["volume"] = [name for name, marks in volumes.items() if "_" in name and _is_earlier(name, marks)]
+    left["volume"] = [name for name, each in volumes.items() if "_" in name and _is_earlier(name, each.labels)]
     for kind, names in left.items():
         if names:
             message = f"These {kind}s look like the earlier tool's, and are not taken over: {', '.join(sorted(names))}."

@@ -64,7 +64,7 @@ def containers(run: Run, settings: Settings) -> Iterator[Found]:
     registry = merging.merge(run, settings, fragments.gather(run, settings))
     users = [each.name for each in registry.services.values() if each.can_run and each.runtime != "process"]
     try:
-        docker.connect(run.env).get("/version")
+        docker.connect(run.env).ping()
     except UnavailableError as error:
         if users:
             fix = f"These services run in containers: {', '.join(users[:8])}. Start Docker, or run them as processes."

@@ -13,7 +13,7 @@ from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.drivers import caddy
 from werkmeister.drivers.containers import docker, labels
-from werkmeister.drivers.containers.docker import Container
+from werkmeister.drivers.containers.objects import Container
 from werkmeister.lifecycle.status import memory, repos
 from werkmeister.model import json_form
 from werkmeister.model.facts import Wanted
@@ -63,8 +63,7 @@ def _feature(run: Run, feature: Feature, slot: int | None, containers: list[Cont
     problem, services = feature.problem, []
     try:
         if stack := stack_records.stack(run.home, feature.slug):
-            live = LiveStack(run, stack)
-            live.containers.seen = containers
+            live = LiveStack(run, stack, seen=containers)
             services = _services(live)
         elif stack_records.stack_path(run.home, feature.slug).exists():
             problem = f"{stack_records.stack_path(run.home, feature.slug)} is damaged. Bring the feature up again."

@@ -7,21 +7,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from werkmeister.base.commands import Command, output
-from werkmeister.base.environment import Environment
-from werkmeister.base.errors import UnavailableError, WerkmeisterError
+from werkmeister.base.errors import UnavailableError
 from werkmeister.base.runs import Run
 from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.containers import labels
 from werkmeister.drivers.containers.docker import Docker
+from werkmeister.drivers.containers.objects import Job, Mount
 from werkmeister.model.cache import ROLE, CacheLocation
 
 _ANY_IMAGE = "busybox:stable"
 _TIMEOUT = 3600
 
 
-def exists(env: Environment, store: CacheLocation) -> bool:
+def exists(run: Run, store: CacheLocation) -> bool:
     if store.kind == "volume":
-        return daemon.connect(env).get(f"/volumes/{store.location}") is not None
+        return daemon.connect(run.env).has_volume(store.location)
     return os.path.isdir(store.location)
 
 
@@ -30,8 +30,7 @@ def _image(docker: Docker, wanted: Sequence[str], *, pull: bool) -> str:
         return found
     if not pull:
         raise UnavailableError(f"Docker has no image with which to look into it. Pull {wanted[-1]}.")
-    with docker.to(f"pull {wanted[-1]}") as sdk:
-        sdk.pull(wanted[-1])
+    docker.pull(wanted[-1])
     return wanted[-1]
 
 
@@ -48,27 +47,16 @@ def in_container(
     docker, cache = daemon.connect(run.env), store.cache
     fitting = [cache.image or store.image] if own is not None else [store.image, cache.image, _ANY_IMAGE]
     image = _image(docker, [name for name in fitting if name] or [_ANY_IMAGE], pull=not (read_only or run.check))
-    mount = {"Type": "bind", "Source": store.location, "Target": cache.path, "ReadOnly": read_only}
-    if store.kind == "volume":
-        mount |= {"Type": "volume", "VolumeOptions": {"NoCopy": True}}
-    with docker.to(action) as sdk:
-        container = sdk.create_container(
-            image,
-            entrypoint=["sh", "-c", *script],
-            user="0" if own is None else store.user,
-            working_dir=cache.path,
-            environment={"HOME": "/tmp", **(own or {})},
-            labels={**labels.of(run.home), labels.ROLE: ROLE},
-            host_config={"Mounts": [mount], "NetworkMode": "none", "LogConfig": {"Type": "json-file"}},
-        )["Id"]
-        try:
-            sdk.start(container)
-            if code := sdk.wait(container, timeout=_TIMEOUT)["StatusCode"]:
-                said = sdk.logs(container, tail=15).decode(errors="replace").strip()
-                raise WerkmeisterError(f"Could not {action}: {said or f'exit code {code}'}")
-            return str(sdk.logs(container, stderr=False).decode(errors="replace"))
-        finally:
-            sdk.remove_container(container, v=True, force=True)
+    job = Job(
+        image,
+        ["sh", "-c", *script],
+        Mount(store.location, cache.path, is_volume=store.kind == "volume", read_only=read_only),
+        user="0" if own is None else store.user,
+        folder=cache.path,
+        environment={"HOME": "/tmp", **(own or {})},
+        labels={**labels.of(run.home), labels.ROLE: ROLE},
+    )
+    return docker.run(action, job, _TIMEOUT)
 
 
 def shell(run: Run, store: CacheLocation, action: str, script: Sequence[str], *, read_only: bool = False) -> str:

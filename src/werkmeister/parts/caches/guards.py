@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from pathlib import Path
 
@@ -69,8 +68,8 @@ def refuse_in_use(run: Run, found: list[CacheLocation]) -> None:
     for store in found:
         holders = used_by[store.key]
         if not holders and store.kind == "volume":
-            running = docker.connect(run.env).get("/containers/json", filters=json.dumps({"volume": [store.location]}))
-            holders = [f"the container {each['Names'][0][1:]}" for each in running]
+            containers = docker.connect(run.env).containers_with([store.location])
+            holders = [f"the container {each.name}" for each in containers if each.is_awake]
         if holders:
             raise RefusedError(
                 f"The {store.cache.name} cache is in use by {', '.join(holders)}, so nothing was reset. "

@@ -65,5 +65,6 @@ def apply(run: Run, sandbox: Sandbox, stack: Stack, *, start: bool) -> list[Cach
                 if store.kind != "volume":
                     _folder(run, store)
         if start and any(store.kind == "volume" for store in used):
-            LiveStack(run, stack).containers.provide_shared_volumes()
+            for runtime in LiveStack(run, stack).runtimes:
+                runtime.provide_shared_volumes()
     return used

@@ -104,7 +104,7 @@ def _measured(run: Run, store: CacheLocation) -> sizes.Size:
 def converge(run: Run, name: str | None, *, reset: bool, force: bool) -> dict[str, Any]:
     """Every store is checked before any is touched, and one that fails does not stop the others."""
     registry = report.registry_of(run)
-    found = [store for store in report.declared(run, registry, name) if contents.exists(run.env, store)]
+    found = [store for store in report.declared(run, registry, name) if contents.exists(run, store)]
     found = [store for store in found if guards.is_safe(run, registry, store, named=name is not None)]
     if reset and not force:
         guards.refuse_in_use(run, found)

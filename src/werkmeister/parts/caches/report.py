@@ -55,7 +55,7 @@ def users(run: Run, found: Sequence[CacheLocation]) -> dict[str, list[str]]:
 def _row(run: Run, store: CacheLocation, used_by: list[str], *, measure: bool) -> CacheStatus | None:
     size, problem, now = sizes.glance(run.home, store), None, int(time.time())
     try:
-        if not contents.exists(run.env, store):
+        if not contents.exists(run, store):
             return None
         size = sizes.measure(run, store) if measure else size
     except WerkmeisterError as error:

@@ -10,14 +10,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.home import Home
-from werkmeister.drivers.containers import labels
+from werkmeister.drivers.containers import archives, labels
 from werkmeister.drivers.containers.docker import Docker
+from werkmeister.drivers.containers.objects import Job, Mount
 from werkmeister.records.data_parts import CHUNK, ROOT, Stream
 
 ROLE = "copier"
-_EMPTY_TAR = bytes(1024)
 
 
 @dataclass(frozen=True)
@@ -36,13 +35,10 @@ class Copier:
 
     def provide_image(self) -> None:
         if self.docker.image(self._image) is None:
-            with self.docker.to("make an empty image") as sdk:
-                mark = f"LABEL {labels.HOME}={self.home.id}"
-                sdk.import_image_from_data(_EMPTY_TAR, repository=self._image, changes=[mark])
+            archives.make_empty_image(self.docker, self._image, labels.of(self.home))
 
     def _remove(self, container: str) -> None:
-        with self.docker.to("remove a container that copied data", gone_is_fine=True) as sdk:
-            sdk.remove_container(container, force=True)
+        self.docker.remove("remove a container that copied data", container)
 
     def sweep(self) -> None:
         """Remove what a killed run left. Docker first ends any copy that is still going into it."""
@@ -50,26 +46,20 @@ class Copier:
             self._remove(container.id)
 
     @contextmanager
-    def _holding(self, kind: str, source: str) -> Iterator[str]:
+    def _container_with(self, source: str, *, is_volume: bool) -> Iterator[str]:
         self.provide_image()
-        config = {"Mounts": [{"Type": kind, "Source": source, "Target": f"/{ROOT}"}], "NetworkMode": "none"}
-        with self.docker.to(f"open {source}") as sdk:
-            made = sdk.create_container(self._image, ["never-started"], labels=dict(self._labels), host_config=config)
+        job = Job(self._image, ["never-started"], Mount(source, f"/{ROOT}", is_volume), labels=self._labels)
+        container = self.docker.create(f"open {source}", job)
         try:
-            yield made["Id"]
+            yield container
         finally:
-            self._remove(made["Id"])
+            self._remove(container)
 
-    def read(self, kind: str, source: str) -> Stream:
-        """`kind` is "volume" or "bind"."""
-        with self._holding(kind, source) as container, self.docker.to(f"read {source}") as sdk:
-            # Not get_archive, whose answer cannot be closed: Docker would keep the container locked for its reader.
-            url, plain = f"{sdk.base_url}/containers/{container}/archive", {"Accept-Encoding": "identity"}
-            with sdk.get(url, params={"path": f"/{ROOT}"}, headers=plain, stream=True, timeout=sdk.timeout) as answer:
-                if not answer.ok:
-                    raise WerkmeisterError(f"Could not read {source}: {answer.text.strip()}")
-                yield from answer.iter_content(CHUNK)
+    def read(self, source: str, *, is_volume: bool) -> Stream:
+        """`source` is a volume's name, or else a folder."""
+        with self._container_with(source, is_volume=is_volume) as container:
+            yield from archives.read(self.docker, f"read {source}", container, f"/{ROOT}", CHUNK)
 
-    def fill(self, kind: str, target: str, chunks: Iterator[bytes]) -> None:
-        with self._holding(kind, target) as container, self.docker.to(f"fill {target}") as sdk:
-            sdk.put_archive(container, "/", (chunk for chunk in chunks if chunk))
+    def fill(self, target: str, chunks: Iterator[bytes], *, is_volume: bool) -> None:
+        with self._container_with(target, is_volume=is_volume) as container:
+            archives.write(self.docker, f"fill {target}", container, chunks)

@@ -7,11 +7,9 @@ from collections.abc import Collection, Mapping
 from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.runs import Run
-from werkmeister.drivers.containers import labels
 from werkmeister.model.facts import Wanted
 from werkmeister.model.health import HealthState, PresenceState
-from werkmeister.model.stack import Role, RuntimeKind, Unit
-from werkmeister.parts.data.data import Data
+from werkmeister.model.stack import Role, Unit
 from werkmeister.parts.stack import pausing, readiness, setups
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.records import stack_records
@@ -46,9 +44,8 @@ def with_dependants(run: Run, slug: str, names: Collection[str]) -> set[str]:
 def stop(run: Run, slug: str, names: Collection[str] | None = None) -> None:
     """By default, all of the services."""
     if live := _live(run, slug):
-        contained = Data(run, slug).uses_docker
-        units = (unit for unit in live.stack.services if contained or unit.runtime == RuntimeKind.PROCESS)
-        due = [unit for unit in units if names is None or unit.name in names]
+        units = (unit for unit in live.stack.services if names is None or unit.name in names)
+        due = [unit for unit in units if live.runtime(unit).was_started]
         # What is stopped may exit with code 0, which must not read as its work being done.
         if ending := {unit.name for unit in due if unit.ends}:
             live.facts.unproven = sorted({*live.facts.unproven, *ending})
@@ -58,26 +55,11 @@ def stop(run: Run, slug: str, names: Collection[str] | None = None) -> None:
 
 
 def _start(live: LiveStack, units: list[Unit], ran: Mapping[str, bool]) -> None:
-    def wake(unit: Unit) -> bool:
-        """Start the very containers that ran, if they are still there."""
-        marks = {**live.containers.labels, labels.SERVICE: unit.name}
-        found = live.containers.docker.containers(marks) if unit.runtime == RuntimeKind.CONTAINER else []
-        replicas = [container for container in found if not container.is_one_off]
-        for container in replicas:
-            with live.containers.docker.to(f"start {unit.name}") as sdk:
-                sdk.start(container.id)
-        return bool(replicas)
-
-    due = [
-        unit
-        for unit in units
-        if live.runtime(unit).presence(unit).state not in (PresenceState.RUNNING, PresenceState.PAUSED)
-    ]
+    due = [unit for unit in units if not live.runtime(unit).presence(unit).is_alive]
     if due:
         live.run.progress(f"start {', '.join(unit.name for unit in due)} again in {live.stack.name}")
-    rest = [unit for unit, woken in zip(due, in_parallel(wake, due), strict=True) if not woken]
-    for runtime in (live.processes, live.containers):
-        runtime.start([unit for unit in rest if live.runtime(unit) is runtime])
+    for runtime, own in live.by_runtime(due):
+        runtime.start_again(own)
     awaited = [unit for unit in due if ran[unit.name]]
     in_parallel(lambda unit: readiness.wait(live, unit), awaited)
     if awaited:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from werkmeister.base import files
+from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.drivers.containers.compose import env_file_text
 from werkmeister.model.stack import Stack
@@ -30,6 +31,11 @@ def users_lines(current: str, ours: Collection[str]) -> str:
         return ""
     lines = current.splitlines(keepends=True)
     return "".join(line for line in lines if line.removeprefix("export ").partition("=")[0].strip() not in ours)
+
+
+def for_shells(home: Home, stack: Stack) -> dict[str, str]:
+    """COMPOSE_FILE keeps a plain `docker compose` inside a worktree from finding the repo's own file."""
+    return {**stack.variables, "COMPOSE_FILE": str(stack.compose_file), "WERKMEISTER_HOME": str(home.path)}
 
 
 def write(run: Run, stack: Stack) -> None:

@@ -1,32 +1,35 @@
-"""A stack as it runs now, across both runtimes."""
+"""A stack as it runs now. This is the one place that picks a unit's runtime."""
 
 from __future__ import annotations
 
-from urllib.parse import urlsplit
+from collections.abc import Sequence
 
 from werkmeister.base.errors import InputError, UnavailableError, suggest
 from werkmeister.base.runs import Run
-from werkmeister.drivers.probes import HEALTHY, Verdict, probe
+from werkmeister.drivers.containers.objects import Container
+from werkmeister.drivers.probes import Verdict
 from werkmeister.model.facts import Wanted
 from werkmeister.model.feature import Feature
 from werkmeister.model.health import Health, HealthState, Presence, PresenceState
-from werkmeister.model.stack import Ending, Probe, RuntimeKind, Stack, Unit
+from werkmeister.model.stack import Probe, RuntimeKind, Stack, Unit
+from werkmeister.parts.stack import secrets
 from werkmeister.parts.stack.container_runtime import ContainerRuntime
 from werkmeister.parts.stack.process_runtime import ProcessRuntime
-from werkmeister.parts.stack.runtime import Runtime
+from werkmeister.parts.stack.runtime import Answer, Runtime
 from werkmeister.records import stack_records
 
 DONE = "it ran to its end"
 
 
 class LiveStack:
-    def __init__(self, run: Run, stack: Stack) -> None:
+    def __init__(self, run: Run, stack: Stack, *, seen: Sequence[Container] | None = None) -> None:
+        """`seen` is a listing of containers to go by, for one who looks at many services once."""
         self.run, self.stack = run, stack
         self.facts = stack_records.facts(run.home, stack.slug)
-        self.processes = ProcessRuntime(run, stack, self.facts)
-        self.containers = ContainerRuntime(run, stack, self.facts)
-        self.done: set[str] = set()
-        """The services that had run to their end when they were last looked at."""
+        self._runtimes: dict[RuntimeKind, Runtime] = {
+            RuntimeKind.PROCESS: ProcessRuntime(run, stack, self.facts),
+            RuntimeKind.CONTAINER: ContainerRuntime(run, stack, self.facts, seen),
+        }
         self.ran_setups: set[str] = set()
 
     @classmethod
@@ -39,77 +42,65 @@ class LiveStack:
         return self.stack.units[name]
 
     def runtime(self, unit: Unit) -> Runtime:
-        return self.processes if unit.runtime == RuntimeKind.PROCESS else self.containers
+        return self._runtimes[unit.runtime]
+
+    @property
+    def runtimes(self) -> list[Runtime]:
+        """Processes come first: they start at once, and can be stopped while Docker does not answer."""
+        return list(self._runtimes.values())
+
+    def by_runtime(self, units: Sequence[Unit]) -> list[tuple[Runtime, list[Unit]]]:
+        """Each runtime that has any of these units, with those."""
+        groups = ((each, [unit for unit in units if self.runtime(unit) is each]) for each in self.runtimes)
+        return [(runtime, own) for runtime, own in groups if own]
+
+    def volumes(self) -> list[str]:
+        return [name for runtime in self.runtimes for name in runtime.volumes()]
+
+    @property
+    def all_secrets(self) -> dict[str, str]:
+        return secrets.known(self.run.home, self.stack)
 
     def save_facts(self) -> None:
         stack_records.save(self.run, self.stack.slug, self.facts)
 
-    def _listens(self, unit: Unit, port: int) -> Verdict:
-        """Any HTTP answer will do. That it speaks HTTP is a guess, so an open port inside the container does too."""
-        verdict = probe(Probe.HTTP, "127.0.0.1", port)
-        if verdict.status:
-            return HEALTHY
-        inside = {address for address, own in self.containers.listeners(unit) if own == unit.internal_port}
-        return HEALTHY if inside - {"127.0.0.1", "::1"} else verdict
-
-    def _is_done(self, unit: Unit, presence: Presence) -> bool:
+    def _may_be_done(self, unit: Unit) -> bool:
         """A server that was stopped may exit with code 0 too, so one that has a probe must have been seen to finish."""
-        if not unit.ends or presence.exit_code != 0 or unit.name in self.facts.unproven:
+        if not unit.ends or unit.name in self.facts.unproven or self.facts.wanted != Wanted.RUNNING:
             return False
-        return self.facts.wanted == Wanted.RUNNING and (unit.probe == Probe.NONE or unit.name in self.facts.finished)
+        return unit.probe == Probe.NONE or unit.name in self.facts.finished
 
-    def _ask(self, unit: Unit) -> tuple[Verdict, str]:
-        if unit.probe == Probe.COMMAND:
-            return self.runtime(unit).ask_command(unit), "127.0.0.1"
-        if unit.probe == Probe.HEALTHCHECK:
-            port = probe(unit.probe_target, "127.0.0.1", unit.port) if unit.probe_target and unit.port else HEALTHY
-            return self.containers.ask_healthcheck(unit) if port.ok else port, "127.0.0.1"
-        if unit.ends == Ending.MUST:
-            return Verdict(False, "it has not finished"), "127.0.0.1"
-        if unit.probe == Probe.LISTENING and unit.port:
-            return self._listens(unit, unit.port), "127.0.0.1"
-        if unit.probe == Probe.NONE or unit.port is None:
-            is_settled = self.runtime(unit).age(unit) >= 1
-            return HEALTHY if is_settled else Verdict(False, "it has only just started"), "127.0.0.1"
-        host = urlsplit(unit.public_url).netloc if unit.public_url else ""
-        verdict = probe(unit.probe, "127.0.0.1", unit.port, path=unit.probe_target, host=host)
-        if unit.runtime == RuntimeKind.PROCESS and verdict.reason.startswith("nothing listens"):
-            other = probe(unit.probe, "::1", unit.port, path=unit.probe_target, host=host)
-            if other.ok or other.status:
-                return other, "::1"
-        return verdict, "127.0.0.1"
+    def done(self) -> set[str]:
+        """The services that have run to their end."""
+        units = filter(self._may_be_done, self.stack.services)
+        return {unit.name for unit in units if self.runtime(unit).presence(unit).exit_code == 0}
 
     def _is_starting(self, unit: Unit) -> bool:
-        """One that has been healthy or has failed since we started it has no such excuse, however young it is."""
+        """A service that has been healthy or has failed since we started it is not starting, however young it is."""
         is_open = unit.name in self.facts.unproven and unit.name not in self.facts.failed
         return is_open and self.runtime(unit).age(unit) < unit.start_timeout
+
+    def _health_if_not_running(self, unit: Unit, presence: Presence) -> Health:
+        wanted, has_exited = self.facts.wanted, presence.state == PresenceState.EXITED
+        if presence.exit_code == 0 and self._may_be_done(unit):
+            return Health(HealthState.HEALTHY, DONE, presence)
+        if has_exited and wanted == Wanted.RUNNING:
+            return Health(HealthState.UNHEALTHY, presence.reason, presence)
+        is_paused = wanted == Wanted.PAUSED or presence.state == PresenceState.PAUSED
+        return Health(HealthState.PAUSED if is_paused else HealthState.STOPPED, presence=presence)
 
     def _health(self, unit: Unit) -> Health:
         runtime = self.runtime(unit)
         presence = runtime.presence(unit)
-        if self._is_done(unit, presence):
-            self.done.add(unit.name)
-            return Health(HealthState.HEALTHY, DONE, presence)
-        self.done.discard(unit.name)
-        if presence.state == PresenceState.EXITED:
-            if self.facts.wanted == Wanted.RUNNING:
-                return Health(HealthState.UNHEALTHY, presence.reason, presence)
-            return Health(HealthState(self.facts.wanted), presence=presence)
         if presence.state != PresenceState.RUNNING:
-            return Health(
-                HealthState.PAUSED if self.facts.wanted == Wanted.PAUSED else HealthState(presence.state),
-                presence=presence,
-            )
+            return self._health_if_not_running(unit, presence)
         # Until its launcher has seen the port free, what answers there may be a stranger.
-        verdict, address = self._ask(unit) if presence.digest else (Verdict(False, "it is being launched"), "127.0.0.1")
-        state = (
-            HealthState.HEALTHY
-            if verdict.ok
-            else HealthState.STARTING
-            if self._is_starting(unit)
-            else HealthState.UNHEALTHY
-        )
-        return Health(state, verdict.reason, presence, address, verdict.status)
+        answer = runtime.ask(unit) if presence.digest else Answer(Verdict(False, "it is being launched"))
+        if answer.verdict.ok:
+            state = HealthState.HEALTHY
+        else:
+            state = HealthState.STARTING if self._is_starting(unit) else HealthState.UNHEALTHY
+        return Health(state, answer.verdict.reason, presence, answer.address, answer.verdict.status)
 
     def health(self, unit: Unit) -> Health:
         try:

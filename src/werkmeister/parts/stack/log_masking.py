@@ -7,19 +7,7 @@ from pathlib import Path
 
 from werkmeister.base import files, masking
 from werkmeister.base.errors import attempting
-from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
-from werkmeister.drivers.supervisor import programs
-from werkmeister.model.stack import Stack
-
-
-def handed_over(home: Home, stack: Stack) -> dict[str, str]:
-    """The secrets that the stack's processes were last given, whatever their sources say by now."""
-    found: dict[str, str] = {}
-    for unit in (unit for unit in stack.services if unit.secrets):
-        env = files.read_state_or_empty(programs.launch_file(home, stack.program_name(unit.name))).get("env", {})
-        found |= {f"{unit.name}.{key}": env[key] for key in unit.secrets if key in env}
-    return found
 
 
 def in_file(path: Path, values: Mapping[str, str]) -> None:

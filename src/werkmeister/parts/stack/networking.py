@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from ipaddress import IPv4Network
 
-from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.base.home import Home
+from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
 from werkmeister.drivers.containers import docker, labels, subnets
 from werkmeister.records import features, stack_records
@@ -24,8 +24,7 @@ def _promised(home: Home, slug: str) -> list[IPv4Network]:
 
 
 def choose(
-    env: Environment,
-    home: Home,
+    run: Run,
     settings: Settings,
     slug: str,
     slot: int,
@@ -35,13 +34,11 @@ def choose(
     must_ask: bool,
 ) -> dict[str, str]:
     """A network keeps its subnet while it exists, or while the subnet is still free."""
+    home = run.home
     try:
-        daemon = docker.connect(env)
-        pools = (
-            (each["Labels"].get("com.docker.compose.network"), each["IPAM"]["Config"])
-            for each in daemon.networks(labels.of(home, slug))
-        )
-        existing = {key: pool["Subnet"] for key, config in pools for pool in config if "." in pool["Subnet"]}
+        daemon = docker.connect(run.env)
+        ours = daemon.networks(labels.of(home, slug))
+        existing = {each.labels.get(labels.COMPOSE_NETWORK, ""): subnet for each in ours for subnet in each.subnets}
         taken = subnets.in_use(daemon) if set(keys) - set(existing) else []
     except UnavailableError:
         if must_ask:

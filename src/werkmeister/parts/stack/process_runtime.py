@@ -2,45 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 from werkmeister.base import files
 from werkmeister.base.commands import Command, TimedOutError, capture
+from werkmeister.base.runs import Run
 from werkmeister.drivers.probes import HEALTHY, Verdict
 from werkmeister.drivers.supervisor import groups, programs
 from werkmeister.drivers.supervisor.programs import Program
+from werkmeister.model.facts import Facts
 from werkmeister.model.health import Presence, PresenceState
-from werkmeister.model.stack import RuntimeKind, Unit
-from werkmeister.parts.stack import log_masking
-from werkmeister.parts.stack.runtime import COMMAND_PROBE_TIMEOUT, Runtime, worktree_birth
+from werkmeister.model.stack import RuntimeKind, Stack, Unit
+from werkmeister.parts.stack import env_file, log_files, log_masking, secrets
+from werkmeister.parts.stack.latest_line import LatestLine
+from werkmeister.parts.stack.runtime import (
+    COMMAND_PROBE_TIMEOUT,
+    LOOPBACK,
+    Answer,
+    Misbinding,
+    Runtime,
+    other_ports,
+    worktree_birth,
+)
+from werkmeister.sources import secret_commands
 
 RELAY = "_relay"
 _UNBUFFERED = {"PYTHONUNBUFFERED": "1"}
 
 
 class ProcessRuntime(Runtime):
-    @cached_property
-    def _log_starts(self) -> dict[str, int]:
+    def __init__(self, run: Run, stack: Stack, facts: Facts) -> None:
+        super().__init__(run, stack, facts)
+        self._log_starts: dict[str, int] = {}
         """Where the log of each unit that this run started goes on, so that an error shows no earlier start's lines."""
-        return {}
 
-    def name(self, unit: Unit) -> str:
+    @property
+    def _services(self) -> list[Unit]:
+        return [unit for unit in self.stack.services if unit.runtime == RuntimeKind.PROCESS]
+
+    def _name(self, unit: Unit) -> str:
         return self.stack.program_name(unit.name)
 
-    def program(self, unit: Unit) -> Program:
-        env = {**_UNBUFFERED, **unit.environment, **self.secrets_of(unit)}
-        argv = ["/bin/sh", "-c", unit.command or ""]
-        return Program(self.name(unit), argv, Path(unit.root), env, unit.port, worktree_birth(unit))
+    def _declared(self) -> list[str]:
+        """The feature's programs of which supervisor has a trace."""
+        return programs.names(self.home, f"{self.stack.slug}.")
 
-    def command(self, unit: Unit, argv: Sequence[str]) -> Command:
-        """Something else to run in the unit's folder and environment."""
-        recorded = files.read_state_or_empty(programs.launch_file(self.home, self.name(unit))).get("ambient")
-        return Command(
-            argv, {**(recorded or programs.ambient(self.run.env)), **self.program(unit).env}, Path(unit.root)
-        )
+    def _program(self, unit: Unit) -> Program:
+        env = {**_UNBUFFERED, **unit.environment, **secrets.of_unit(self.run, self.stack, unit)}
+        argv = ["/bin/sh", "-c", unit.command or ""]
+        return Program(self._name(unit), argv, Path(unit.root), env, unit.port, worktree_birth(unit))
+
+    def _environment(self, unit: Unit) -> dict[str, str]:
+        """All that the unit's own command gets."""
+        recorded = files.read_state_or_empty(programs.launch_file(self.home, self._name(unit))).get("ambient")
+        return {**(recorded or programs.ambient(self.run.env)), **self._program(unit).env}
 
     def _relay(self) -> list[Program]:
         if not self.stack.relays or "default" not in self.facts.subnets:
@@ -52,25 +69,41 @@ class ProcessRuntime(Runtime):
     def prepare(self, *, start: bool) -> None:
         if not start:
             return
-        wanted = [
-            self.program(unit) for unit in self.stack.services if unit.runtime == RuntimeKind.PROCESS
-        ] + self._relay()
+        wanted = [self._program(unit) for unit in self._services] + self._relay()
         keep = {program.name for program in wanted}
         current = {value for program in wanted for value in program.env.values()}
-        given = log_masking.handed_over(self.home, self.stack)
+        given = secrets.handed_over(self.home, self.stack)
         log_masking.for_good(self.run, self.stack.slug, {key: old for key, old in given.items() if old not in current})
         if wanted:
             programs.declare(self.run, wanted)
-        programs.retire(
-            self.run, [name for name in programs.names(self.home, f"{self.stack.slug}.") if name not in keep]
-        )
+        programs.retire(self.run, [name for name in self._declared() if name not in keep])
         for relay in self._relay():
             if not programs.is_current(self.home, relay) and self.run.will("start the relay from containers to host"):
                 programs.halt(self.home, relay.name)
                 programs.start(self.run, [relay])
 
+    def begin_pause(self) -> list[Unit]:
+        """They are announced when they are retired."""
+        return [unit for unit in self._services if self.presence(unit).is_alive]
+
+    def finish_pause(self, halted: Collection[str]) -> None:
+        programs.retire(self.run, self._declared())
+
+    def tear_down(self, *, volumes: bool, images: bool) -> None:
+        run, slug = self.run, self.stack.slug
+        given = secret_commands.kept(self.home, slug) | secrets.handed_over(self.home, self.stack)
+        programs.retire(run, self._declared())
+        log_masking.for_good(run, slug, given)
+        # The draft of a launch file holds the service's secrets.
+        for path in (programs.launch_file(self.home, slug), groups.path(self.home, slug)):
+            for draft in files.drafts(path.parent, f"{slug}.*"):
+                run.delete(draft)
+        # Only now that the logs are masked can what the secret commands printed be forgotten.
+        if (kept := secret_commands.kept_path(self.home, slug)).exists():
+            run.delete(kept.parent)
+
     def presence(self, unit: Unit) -> Presence:
-        now = programs.status(self.home, self.name(unit))
+        now = programs.status(self.home, self._name(unit))
         if now.alive:
             return Presence(PresenceState.RUNNING, str(now.pid), now.digest)
         if now.state in ("BACKOFF", "EXITED", "FATAL"):
@@ -78,41 +111,79 @@ class ProcessRuntime(Runtime):
         return Presence()
 
     def age(self, unit: Unit) -> float:
-        now = programs.status(self.home, self.name(unit))
+        now = programs.status(self.home, self._name(unit))
         # Supervisor's clock has whole seconds, but its state tells whether the first has passed.
         return max(now.age, 1) if now.state == "RUNNING" else 0
 
     def digest(self, unit: Unit) -> str:
-        return self.program(unit).digest
+        return self._program(unit).digest
 
     def halt(self, unit: Unit) -> None:
-        programs.halt(self.home, self.name(unit))
+        programs.halt(self.home, self._name(unit))
 
     def start(self, units: Sequence[Unit]) -> None:
         for unit in units:
             with suppress(OSError):
                 self._log_starts[unit.name] = self.log_file(unit).stat().st_size
-        programs.start(self.run, [self.program(unit) for unit in units])
+        programs.start(self.run, [self._program(unit) for unit in units])
 
     def run_to_end(self, unit: Unit) -> int:
-        return programs.run_to_end(self.run, self.program(unit), unit.start_timeout)
+        program, log = self._program(unit), self.log_file(unit)
+        # The launcher starts the log afresh, and a follower must not take the last run's lines for this one's.
+        files.remove(log)
+        with log_files.following(log, LatestLine(self.run, self.stack).on_lines):
+            return programs.run_to_end(self.run, program, unit.start_timeout)
 
-    def ask_command(self, unit: Unit) -> Verdict:
+    @property
+    def shell(self) -> str:
+        return self.run.env.get("SHELL", "sh")
+
+    def exec_command(self, unit: Unit, argv: Sequence[str], *, at_terminal: bool) -> Command:
+        env = {**self.run.env.variables, **env_file.for_shells(self.home, self.stack), **self._environment(unit)}
+        return Command(argv, env, Path(unit.root))
+
+    def memory(self, unit: Unit, presence: Presence) -> int | None:
+        import psutil
+
+        # Supervisor gives the id 0 while it has no process for a program, and 0 is the parent of all.
+        leader, found = int(presence.identity), 0
+        for pid in self.run.memory.processes.family(leader) if leader else ():
+            with suppress(psutil.Error):
+                found += psutil.Process(pid).memory_info().rss
+        return found
+
+    def _ask_port(self, unit: Unit, port: int, address: str = LOOPBACK) -> Answer:
+        """A server that was told "localhost" may listen on ::1 alone."""
+        answer = super()._ask_port(unit, port, address)
+        if answer.verdict.is_refused:
+            other = super()._ask_port(unit, port, "::1")
+            if other.verdict.ok or other.verdict.status:
+                return other
+        return answer
+
+    def _ask_command(self, unit: Unit) -> Verdict:
+        command = Command(["/bin/sh", "-c", unit.probe_target], self._environment(unit), Path(unit.root))
         try:
-            finished = capture(self.command(unit, ["/bin/sh", "-c", unit.probe_target]), timeout=COMMAND_PROBE_TIMEOUT)
+            finished = capture(command, timeout=COMMAND_PROBE_TIMEOUT)
         except TimedOutError:
             return Verdict(False, f"its health_command takes over {COMMAND_PROBE_TIMEOUT} s")
         return HEALTHY if finished.ok else Verdict(False, f"its health_command exits with {finished.code}")
 
-    def listeners(self, unit: Unit) -> set[tuple[str, int]]:
+    def _listeners(self, unit: Unit) -> set[tuple[str, int]]:
         import psutil
 
         found = set()
-        for process in groups.family(self.home, self.name(unit)):
+        for process in groups.family(self.home, self._name(unit)):
             with suppress(psutil.Error):
                 uses = process.net_connections("tcp")
                 found |= {(use.laddr.ip, use.laddr.port) for use in uses if use.status == psutil.CONN_LISTEN}
         return found
 
-    def log(self, unit: Unit, count: int) -> str:
+    def misbinding(self, unit: Unit) -> Misbinding | None:
+        if unit.port and (others := other_ports(self._listeners(unit), unit.port)):
+            fix = "Have its command use $PORT."
+            return Misbinding(f"ignores PORT: it was given {unit.port}, but listens on {others}. {fix}")
+        return None
+
+    def _log(self, unit: Unit, count: int) -> str:
         return files.tail(self.log_file(unit), count, since=self._log_starts.get(unit.name, 0))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from werkmeister.base.clock import attempts
@@ -10,7 +11,7 @@ from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.drivers.probes import probe
 from werkmeister.model import rails
 from werkmeister.model.health import Health, HealthState, PresenceState
-from werkmeister.model.stack import Ending, Probe, RuntimeKind, Unit
+from werkmeister.model.stack import Ending, Probe, Unit
 from werkmeister.parts.stack.live import LiveStack
 
 LOG_LINES = 15
@@ -21,10 +22,9 @@ _LOOK_INSIDE_EVERY = 3.0
 # Some services wait for their database by exiting until it is there.
 _RESTARTS_FOR = 30.0
 _HOST_REFUSALS = (400, 403, 421)
-_LOOPBACKS = ("127.0.0.1", "::1")
 
 
-def _telling(lines: list[str]) -> list[str]:
+def _excerpt(lines: list[str]) -> list[str]:
     """The last lines, and the first error if it is above them, as npm's is above its usage text."""
     above = lines[:-LOG_LINES]
     first = next((number for number, line in enumerate(above) if _ERROR.search(line)), len(above))
@@ -33,7 +33,7 @@ def _telling(lines: list[str]) -> list[str]:
 
 
 def failure(live: LiveStack, unit: Unit, problem: str) -> WerkmeisterError:
-    lines = _telling(live.runtime(unit).last_lines(unit, _SEARCHED_LINES).splitlines())
+    lines = _excerpt(live.runtime(unit).last_lines(unit, _SEARCHED_LINES).splitlines())
     log = "Its last log lines:\n" + "\n".join(f"  | {line[:400]}" for line in lines) if lines else "It logged nothing."
     return WerkmeisterError(f"{unit.name} (in {live.stack.name}) {problem}\n{log}")
 
@@ -52,27 +52,36 @@ def _check_host(live: LiveStack, unit: Unit, health: Health) -> None:
             raise failure(live, unit, f"rejects the Host {address.hostname} with {refused}. {fix}")
 
 
-def _check_listeners(live: LiveStack, unit: Unit, *, give_up: bool) -> None:
-    """Another port may be a debugger's while the server starts, so that verdict waits for the time-out."""
-    contained = unit.runtime == RuntimeKind.CONTAINER
-    wanted = unit.internal_port if contained else unit.port
-    listeners = live.runtime(unit).listeners(unit) if wanted else set()
-    on_port = [address for address, port in listeners if port == wanted]
-    if contained and on_port and all(address in _LOOPBACKS for address in on_port):
-        problem = f"listens on its container's loopback ({on_port[0]}), which nothing outside reaches. Bind 0.0.0.0."
-        raise failure(live, unit, problem)
-    if listeners and not on_port:
-        others = ", ".join(map(str, sorted({port for _address, port in listeners})))
-        if give_up and contained and "PORT" not in unit.environment:
-            fix = 'Set its internal_port in a fragment, or "type: worker" if nothing should wait for a port.'
-            raise failure(live, unit, f"publishes port {wanted}, but listens on {others}. {fix}")
-        if give_up:
-            fix = "Have its command use $PORT" + (", or set internal_port." if contained else ".")
-            raise failure(live, unit, f"ignores PORT: it was given {wanted}, but listens on {others}. {fix}")
-        live.run.progress(f"wait for {unit.name} on port {wanted}; so far it listens on {others}")
+def _look_inside(live: LiveStack, unit: Unit, health: Health) -> str:
+    """Why a slow unit is not healthy yet. Fails if waiting cannot help."""
+    misbinding = live.runtime(unit).misbinding(unit)
+    if misbinding and misbinding.is_final:
+        raise failure(live, unit, misbinding.problem)
+    return f"{unit.name} {misbinding.problem}" if misbinding else f"{unit.name} is not ready yet: {health.reason}"
 
 
-def wait(live: LiveStack, unit: Unit) -> Health:
+def _exit_failure(live: LiveStack, unit: Unit, code: int | None) -> WerkmeisterError:
+    if unit.ends == Ending.MUST:
+        return failure(live, unit, f"failed with exit code {code}.")
+    problem = f"exited{'' if code is None else f' with code {code}'} before it was healthy."
+    hint = " It was killed, usually for its memory. Check memory_limit." if code == _KILLED else ""
+    return failure(live, unit, problem + hint)
+
+
+def _timeout_failure(live: LiveStack, unit: Unit, health: Health) -> WerkmeisterError:
+    if misbinding := live.runtime(unit).misbinding(unit):
+        return failure(live, unit, misbinding.problem)
+    fix = "Correct health_endpoint." if health.status in (404, 405) else "If it is only slow, raise start_timeout."
+    return failure(live, unit, f"was not healthy within {unit.start_timeout:g} s: {health.reason}. {fix}")
+
+
+def announce(live: LiveStack, units: Sequence[Unit]) -> None:
+    verb = "finish" if all(unit.ends == Ending.MUST for unit in units) else "start"
+    live.run.progress(f"wait for {', '.join(unit.name for unit in units)} to {verb}")
+
+
+def wait(live: LiveStack, unit: Unit, *, is_announced: bool = False) -> Health:
+    """Unless it `is_announced` already, a unit that turns out slow becomes the run's step."""
     health, first, told, next_look = Health(HealthState.UNKNOWN), "", "", _LOOK_INSIDE_EVERY
     for passed in attempts(unit.start_timeout):
         health = live.health(unit)
@@ -83,25 +92,18 @@ def wait(live: LiveStack, unit: Unit) -> Health:
             code = health.presence.exit_code
             if unit.ends and code == 0:
                 live.facts.finished.append(unit.name)
-                live.done.add(unit.name)
                 return health
             if unit.container.get("restart", "no") != "no" and passed < min(_RESTARTS_FOR, unit.start_timeout - 1):
                 continue
-            if unit.ends == Ending.MUST:
-                raise failure(live, unit, f"failed with exit code {code}.")
-            problem = f"exited{'' if code is None else f' with code {code}'} before it was healthy."
-            hint = " It was killed, usually for its memory. Check memory_limit." if code == _KILLED else ""
-            raise failure(live, unit, problem + hint)
+            raise _exit_failure(live, unit, code)
         if health.state == HealthState.HEALTHY or health.status:
             _check_host(live, unit, health)
         if health.state == HealthState.HEALTHY:
             return health
         if passed >= next_look:
-            if health.reason != told:
-                told = health.reason
-                live.run.progress(f"wait for {unit.name}: {told}")
-            _check_listeners(live, unit, give_up=False)
+            if not (told or is_announced):
+                announce(live, [unit])
+            if (reason := _look_inside(live, unit, health)) != told:
+                live.run.detail(told := reason)
             next_look = passed + _LOOK_INSIDE_EVERY
-    _check_listeners(live, unit, give_up=True)
-    fix = "Correct health_endpoint." if health.status in (404, 405) else "If it is only slow, raise start_timeout."
-    raise failure(live, unit, f"was not healthy within {unit.start_timeout:g} s: {health.reason}. {fix}")
+    raise _timeout_failure(live, unit, health)

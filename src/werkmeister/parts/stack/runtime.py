@@ -1,22 +1,53 @@
-"""What the two runtimes have in common."""
+"""A runtime: where some of a stack's units run. Callers ask it, and never which one it is."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from werkmeister.base import masking
+from werkmeister.base.commands import Command
 from werkmeister.base.runs import Run
-from werkmeister.drivers.probes import Verdict
+from werkmeister.base.settings import Settings
+from werkmeister.drivers import probes
+from werkmeister.drivers.probes import HEALTHY, Verdict
 from werkmeister.drivers.supervisor import programs
 from werkmeister.model.facts import Facts
 from werkmeister.model.health import Presence
-from werkmeister.model.stack import Stack, Unit
-from werkmeister.parts.stack import log_masking
-from werkmeister.sources import secrets
+from werkmeister.model.stack import Ending, Probe, Stack, Unit
+from werkmeister.parts.stack import log_files, secrets
+from werkmeister.parts.stack.log_files import Reader
 
 COMMAND_PROBE_TIMEOUT = 10
+LOOPBACK = "127.0.0.1"
+_SETTLED_AFTER = 1
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a unit's probe found, and at which address."""
+
+    verdict: Verdict
+    address: str = LOOPBACK
+
+
+@dataclass(frozen=True)
+class Misbinding:
+    """A unit listens, but not where it is expected."""
+
+    problem: str
+    """It follows the unit's name in an error, and ends with the fix."""
+    is_final: bool = False
+    """Whether waiting cannot help. Another port may be a debugger's, while the server is still starting."""
+
+
+def other_ports(listeners: Collection[tuple[str, int]], wanted: int | None) -> str:
+    """The ports as a list for people, unless the wanted one is among them."""
+    ports = sorted({port for _address, port in listeners})
+    return "" if wanted in ports else ", ".join(map(str, ports))
 
 
 def worktree_birth(unit: Unit) -> int:
@@ -26,39 +57,77 @@ def worktree_birth(unit: Unit) -> int:
 
 
 class Runtime(ABC):
+    """The methods that are not abstract are right for a runtime with no network, image or volume of its own."""
+
     def __init__(self, run: Run, stack: Stack, facts: Facts) -> None:
         self.run, self.home, self.stack, self.facts = run, run.home, stack, facts
 
-    @property
-    def all_secrets(self) -> dict[str, str]:
-        """Read each time, since one may be replaced while a log is followed."""
-        has_any = any(unit.secrets for unit in self.stack.units.values())
-        return (
-            secrets.known(self.home, self.stack.slug) | log_masking.handed_over(self.home, self.stack)
-            if has_any
-            else {}
-        )
+    # The stack as a whole
 
-    def secrets_of(self, unit: Unit) -> Mapping[str, str]:
-        return secrets.of(self.run, self.stack.slug, unit.name, unit.secrets) if unit.secrets else {}
-
-    def masked(self, text: str) -> str:
-        return masking.mask(text, self.all_secrets)
-
-    def log_secrets(self, unit: Unit) -> dict[str, str]:
-        """The values that the unit's log may hold."""
-        return self.all_secrets
-
-    def log_file(self, unit: Unit) -> Path:
-        """A container that is a service has none, since Docker keeps its log."""
-        return programs.log_file(self.home, self.stack.program_name(unit.name))
-
-    def last_lines(self, unit: Unit, count: int) -> str:
-        return masking.mask(self.log(unit, count), self.log_secrets(unit))
+    def reserve(self, settings: Settings, *, start: bool) -> None:  # noqa: B027
+        """Choose what must not clash with other features, before anything is written."""
 
     @abstractmethod
     def prepare(self, *, start: bool) -> None:
         """Write the runtime's files, and retire what the stack no longer has."""
+
+    def provide_shared_volumes(self) -> None:  # noqa: B027
+        """Create the home's volumes that the stack mounts."""
+
+    def volumes(self) -> list[str]:
+        """The feature's own volumes that exist now."""
+        return []
+
+    @property
+    def was_started(self) -> bool:
+        """False if nothing of the feature can be running here, so that the runtime need not be asked."""
+        return True
+
+    @abstractmethod
+    def begin_pause(self) -> list[Unit]:
+        """The services that the caller is to halt, in the order of the whole stack."""
+
+    @abstractmethod
+    def finish_pause(self, halted: Collection[str]) -> None:
+        """Stop whatever else of the feature still runs."""
+
+    @abstractmethod
+    def tear_down(self, *, volumes: bool, images: bool) -> None:
+        """Remove all that runs under the feature's name, whether or not the stack has it."""
+
+    # Starting and stopping a unit
+
+    @abstractmethod
+    def digest(self, unit: Unit) -> str:
+        """What `presence` reports for a unit that runs as planned."""
+
+    def rebuild(self, unit: Unit) -> None:  # noqa: B027
+        """Before a restart, take in the worktree's source if the unit does not run from it."""
+
+    @abstractmethod
+    def start(self, units: Sequence[Unit]) -> None:
+        """Returns without waiting for them."""
+
+    def start_again(self, units: Sequence[Unit]) -> None:
+        """Start halted units as they were."""
+        self.start(units)
+
+    @abstractmethod
+    def halt(self, unit: Unit) -> None: ...
+
+    @abstractmethod
+    def run_to_end(self, unit: Unit) -> int:
+        """Run a setup service into its log file, and return its exit code. The listener gets its latest line."""
+
+    @property
+    def shell(self) -> str:
+        return "sh"
+
+    @abstractmethod
+    def exec_command(self, unit: Unit, argv: Sequence[str], *, at_terminal: bool) -> Command:
+        """What runs `argv` for the user where the unit runs, with the unit's environment."""
+
+    # Looking at a unit
 
     @abstractmethod
     def presence(self, unit: Unit) -> Presence: ...
@@ -68,24 +137,46 @@ class Runtime(ABC):
         """Seconds since it was started."""
 
     @abstractmethod
-    def digest(self, unit: Unit) -> str:
-        """What `presence` reports for a unit that runs as planned."""
+    def memory(self, unit: Unit, presence: Presence) -> int | None:
+        """The bytes that a living unit uses, with all that it has started. None if that cannot be found out."""
+
+    def ask(self, unit: Unit) -> Answer:
+        """Probe a running unit."""
+        if unit.probe == Probe.COMMAND:
+            return Answer(self._ask_command(unit))
+        if unit.ends == Ending.MUST:
+            return Answer(Verdict(False, "it has not finished"))
+        if unit.probe == Probe.NONE or unit.port is None:
+            return Answer(HEALTHY if self.age(unit) >= _SETTLED_AFTER else Verdict(False, "it has only just started"))
+        return self._ask_port(unit, unit.port)
+
+    def _ask_port(self, unit: Unit, port: int, address: str = LOOPBACK) -> Answer:
+        host = urlsplit(unit.public_url).netloc if unit.public_url else ""
+        return Answer(probes.probe(unit.probe, address, port, path=unit.probe_target, host=host), address)
 
     @abstractmethod
-    def halt(self, unit: Unit) -> None: ...
+    def _ask_command(self, unit: Unit) -> Verdict: ...
 
     @abstractmethod
-    def start(self, units: Sequence[Unit]) -> None: ...
+    def misbinding(self, unit: Unit) -> Misbinding | None:
+        """What is wrong with the addresses and ports on which it listens, as far as they can be found out."""
+
+    # Logs
+
+    def log_file(self, unit: Unit) -> Path:
+        """A container that is a service has none, since Docker keeps its log."""
+        return programs.log_file(self.home, self.stack.program_name(unit.name))
+
+    def log_secrets(self, unit: Unit) -> dict[str, str]:
+        """The values that the unit's log may hold."""
+        return secrets.known(self.home, self.stack)
+
+    def last_lines(self, unit: Unit, count: int) -> str:
+        return masking.mask(self._log(unit, count), self.log_secrets(unit))
+
+    def follow_log(self, unit: Unit) -> Reader:
+        """A reader of what it logs from now on, not yet masked."""
+        return log_files.reader(self.log_file(unit))
 
     @abstractmethod
-    def run_to_end(self, unit: Unit) -> int: ...
-
-    @abstractmethod
-    def ask_command(self, unit: Unit) -> Verdict: ...
-
-    @abstractmethod
-    def listeners(self, unit: Unit) -> set[tuple[str, int]]:
-        """The addresses and ports on which it listens, as far as they can be found out."""
-
-    @abstractmethod
-    def log(self, unit: Unit, count: int) -> str: ...
+    def _log(self, unit: Unit, count: int) -> str: ...

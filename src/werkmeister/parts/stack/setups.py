@@ -8,7 +8,7 @@ from pathlib import Path
 from werkmeister.base import files
 from werkmeister.base.commands import TimedOutError
 from werkmeister.model.stack import Unit
-from werkmeister.parts.stack import log_masking, readiness
+from werkmeister.parts.stack import log_masking, readiness, secrets
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.parts.stack.runtime import worktree_birth
 from werkmeister.records import stack_records
@@ -27,7 +27,7 @@ def notice_wiped_data(live: LiveStack) -> None:
     """Call before anything is made again, or the new, empty volume would pass for the old one."""
     data = stack_records.data_folder(live.run.home, live.stack.slug)
     folders = [folder for folder in map(Path, live.stack.folders) if folder.parent == data]
-    volumes_gone = live.facts.volumes and not set(live.facts.volumes) <= set(live.containers.volumes())
+    volumes_gone = live.facts.volumes and not set(live.facts.volumes) <= set(live.volumes())
     if volumes_gone or not all(folder.is_dir() for folder in folders):
         live.facts.setups, live.facts.owned, live.facts.volumes = {}, [], []
 
@@ -46,7 +46,7 @@ def converge(live: LiveStack, unit: Unit, *, again: bool) -> bool:
             problem = f"did not finish within {unit.start_timeout:g} s. If it is only slow, raise start_timeout."
         finally:
             # Nothing records what a job was given, so its log could not be masked once a secret is replaced.
-            log_masking.in_file(runtime.log_file(unit), runtime.secrets_of(unit))
+            log_masking.in_file(runtime.log_file(unit), secrets.of_unit(live.run, live.stack, unit))
         if problem:
             live.facts.failed[unit.name] = f"it {problem}"
             live.save_facts()
@@ -54,6 +54,6 @@ def converge(live: LiveStack, unit: Unit, *, again: bool) -> bool:
         live.facts.failed.pop(unit.name, None)
         # Taken afterwards, since an install may rewrite its own lock file.
         live.facts.setups[unit.name] = _stamp(live, unit)
-        live.facts.volumes = live.containers.volumes()
+        live.facts.volumes = live.volumes()
         live.save_facts()
     return True

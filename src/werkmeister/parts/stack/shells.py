@@ -4,23 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from werkmeister.base.commands import Command
 from werkmeister.base.environment import Environment
-from werkmeister.base.errors import InputError
 from werkmeister.base.home import Home
-from werkmeister.model.compose import BASES
-from werkmeister.model.health import PresenceState
-from werkmeister.model.stack import PROGRAMS, RuntimeKind, Unit
+from werkmeister.model.stack import PROGRAMS, Unit
+from werkmeister.parts.stack import env_file
 from werkmeister.parts.stack.live import LiveStack
 
 
 def variables(live: LiveStack) -> dict[str, str]:
-    """COMPOSE_FILE keeps a plain `docker compose` inside a worktree from finding the repo's own file."""
-    own = {"COMPOSE_FILE": str(live.stack.compose_file), "WERKMEISTER_HOME": str(live.run.home.path)}
-    return {**live.stack.variables, **own}
+    return env_file.for_shells(live.run.home, live.stack)
 
 
 def path_with_own_programs(env: Environment, home: Home) -> str:
@@ -37,17 +32,9 @@ def on_host(live: LiveStack, argv: Sequence[str], folder: Path) -> Command:
 
 
 def in_service(live: LiveStack, unit: Unit, argv: Sequence[str], *, at_terminal: bool) -> Command:
-    """In the service's container if that runs, else in a new one like it. No `argv` opens a shell."""
-    argv = argv or [live.run.env.get("SHELL", "sh") if unit.runtime == RuntimeKind.PROCESS else "sh"]
+    """No `argv` opens a shell."""
+    runtime = live.runtime(unit)
+    argv = argv or [runtime.shell]
     if PROGRAMS in unit.environment:
         argv = ["sh", "-c", unit.script('exec "$@"'), unit.name, *argv]
-    if unit.runtime == RuntimeKind.PROCESS:
-        command = live.processes.command(unit, argv)
-        return replace(command, env={**live.run.env.variables, **variables(live), **command.env})
-    containers, terminal = live.containers, () if at_terminal else ("-T",)
-    if containers.presence(unit).state == PresenceState.RUNNING:
-        return containers.compose.command("exec", *terminal, unit.name, *argv)
-    # Compose would build it on the original's base, or on a stranger's image of that name.
-    if BASES in unit.container.get("build", ()) and containers.docker.image(unit.container["image"]) is None:
-        raise InputError(f"The image of {unit.name} has not been built. Bring {live.stack.name} up first.")
-    return containers.compose.command("run", "--rm", "--no-deps", *terminal, unit.name, *argv)
+    return runtime.exec_command(unit, argv, at_terminal=at_terminal)

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection
 from pathlib import Path
 
-from werkmeister.base.clock import in_parallel, wait_until
+from werkmeister.base.clock import in_parallel
 from werkmeister.base.errors import UnavailableError, WerkmeisterError, attempting
 from werkmeister.base.runs import Run
-from werkmeister.drivers import ports
+from werkmeister.drivers.containers.compose import SubnetTakenError
 from werkmeister.model.facts import Wanted
 from werkmeister.model.health import Health, HealthState, PresenceState
-from werkmeister.model.stack import Role, RuntimeKind, Stack, Unit
+from werkmeister.model.stack import Role, Stack, Unit
 from werkmeister.parts.sandbox import Sandbox
-from werkmeister.parts.stack import env_file, readiness, setups
-from werkmeister.parts.stack.container_runtime import SubnetTakenError
+from werkmeister.parts.stack import env_file, setups
+from werkmeister.parts.stack.launching import launch
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.records import stack_records
 from werkmeister.sources import secrets
@@ -27,7 +26,8 @@ _ROUNDS = 8
 def _prepare(live: LiveStack, sandbox: Sandbox, *, start: bool) -> None:
     run, stack = live.run, live.stack
     secrets.check(run, stack.slug, sandbox.selection.everything.values())
-    live.containers.choose_subnet(sandbox.settings, start=start)
+    for runtime in live.runtimes:
+        runtime.reserve(sandbox.settings, start=start)
     if start:
         setups.notice_wiped_data(live)
         if live.facts.wanted != Wanted.RUNNING:
@@ -36,12 +36,13 @@ def _prepare(live: LiveStack, sandbox: Sandbox, *, start: bool) -> None:
         live.facts.wanted = Wanted.RUNNING
     run.write_state(stack_records.stack_path(run.home, stack.slug), {"stack": stack.to_state()})
     env_file.write(run, stack)
-    live.containers.prepare(start=start)
+    # Containers come first, since they record the facts, and a failed build should leave the processes alone.
+    for runtime in reversed(live.runtimes):
+        runtime.prepare(start=start)
     for folder in stack.folders if start else ():
         if not os.path.lexists(folder) and run.will(f"create {folder}", path=Path(folder)):
             with attempting(f"create {folder}"):
                 os.makedirs(folder, exist_ok=True)
-    live.processes.prepare(start=start)
 
 
 def _is_due(live: LiveStack, unit: Unit, health: Health) -> bool:
@@ -53,56 +54,6 @@ def _is_due(live: LiveStack, unit: Unit, health: Health) -> bool:
     ).digest(unit)
 
 
-def _check_port(live: LiveStack, unit: Unit) -> None:
-    def is_free_once_halted() -> bool:
-        """Docker may only now be starting the container that a killed run asked for."""
-        live.runtime(unit).halt(unit)
-        return not ports.is_busy(unit.port or 0)
-
-    if unit.port and ports.is_busy(unit.port) and not wait_until(is_free_once_halted, 3):
-        raise WerkmeisterError(
-            f"{unit.name} (in {live.stack.name}) needs port {unit.port}, which {ports.holder(unit.port)} holds. "
-            f"End that, or move this home's ports with feature_slots.base_port in {live.run.home.path}/ports.yaml."
-        )
-
-
-def _prove(live: LiveStack, unit: Unit) -> Health:
-    try:
-        health = readiness.wait(live, unit)
-    except WerkmeisterError:
-        live.facts.failed[unit.name] = "it did not come up"
-        raise
-    live.facts.failed.pop(unit.name, None)
-    with suppress(ValueError):
-        live.facts.unproven.remove(unit.name)
-    return health
-
-
-def launch(live: LiveStack, due: Sequence[Unit], waiting: Sequence[Unit] = ()) -> list[str]:
-    """Start or restart units, and wait for them and the `waiting`. Returns those that answered on ::1."""
-    in_parallel(lambda unit: live.runtime(unit).halt(unit), due)
-    for unit in due:
-        _check_port(live, unit)
-    if due:
-        live.facts.unproven = sorted({*live.facts.unproven, *(unit.name for unit in due)})
-        live.facts.failed = {
-            name: why for name, why in live.facts.failed.items() if live.stack.units.get(name) not in due
-        }
-        live.facts.finished = sorted(set(live.facts.finished) - {unit.name for unit in due})
-        live.save_facts()
-    for runtime in (live.processes, live.containers):
-        runtime.start([unit for unit in due if live.runtime(unit) is runtime])
-    awaited = [*due, *waiting]
-    if awaited:
-        live.run.progress(f"wait for {', '.join(unit.name for unit in awaited)}")
-    try:
-        answers = in_parallel(lambda unit: _prove(live, unit), awaited)
-    finally:
-        if awaited:
-            live.save_facts()
-    return [unit.name for unit, health in zip(awaited, answers, strict=True) if health.address == "::1"]
-
-
 def _start(live: LiveStack, restart: Collection[str]) -> bool:
     """Start what is due, in order. False if a service moved to another address, so that the plan is out of date."""
     run, services = live.run, live.stack.services
@@ -112,10 +63,10 @@ def _start(live: LiveStack, restart: Collection[str]) -> bool:
         due, waiting = [], []
         for unit in wave:
             again = unit.name in restart or not live.ran_setups.isdisjoint(unit.needs)
-            # One that has another's network loses it when that one stops.
+            # A container with `network_mode: service:db` loses its network when `db` stops, so restart it too.
             again |= unit.container.get("network_mode", "").partition("service:")[2] in started
-            if unit.name in restart and unit.runtime == RuntimeKind.CONTAINER:
-                live.containers.rebuild(unit)
+            if unit.name in restart:
+                live.runtime(unit).rebuild(unit)
             if unit.role == Role.SETUP and setups.converge(live, unit, again=again):
                 live.ran_setups.add(unit.name)
             elif unit.role == Role.SERVICE and (_is_due(live, unit, health[unit.name]) or again):
@@ -134,7 +85,7 @@ def _start(live: LiveStack, restart: Collection[str]) -> bool:
             live.save_facts()
             if not run.check:
                 return False
-    live.facts.volumes = live.containers.volumes()
+    live.facts.volumes = live.volumes()
     live.save_facts()
     return True
 
