@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,3 +53,13 @@ def held(
     finally:
         mine.pop()
         lock.release()
+
+
+def is_held(home: Home, kind: Kind, key: str) -> bool:
+    """Whether any run has the lock right now. It writes nothing."""
+    try:
+        with (home.path / "locks" / f"{kind}-{key}").open("rb") as stream:
+            fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from werkmeister.base import files
+from werkmeister.base import files, locks
 from werkmeister.base.commands import Command, capture
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError
@@ -31,6 +32,8 @@ class Journal:
     """While the data is being replaced, what was there before. Its files are in `copies`."""
     restored: bool = False
     """Whether new data is wholly in place, so that only setups and starts remain."""
+    action: str = "copy of its data"
+    """What was begun, as in "the restore of the snapshot one"."""
 
 
 def folder(home: Home, slug: str) -> Path:
@@ -57,6 +60,20 @@ def read(home: Home, slug: str) -> Journal | None:
     if state is None:
         return Journal() if folder(home, slug).exists() else None
     return Journal(**{**state, "old": state["old"] and [Part(**part) for part in state["old"]]})
+
+
+def unfinished(home: Home, slug: str) -> str | None:
+    """What was cut short, and what that means for the data. None while a run is still at work on it."""
+    if not folder(home, slug).exists() or locks.is_held(home, "feature", slug) or not (entry := read(home, slug)):
+        return None
+    if entry.old is not None:
+        return f"The {entry.action} is unfinished, so the data may be half replaced. The old data is kept."
+    state = "the new data is in place" if entry.restored else "the data is as it was"
+    return f"The {entry.action} is unfinished: {state}, but services may still be stopped."
+
+
+def advice(name: str) -> str:
+    return f"Run `werkmeister snapshot recover {shlex.quote(name)}`, which leaves the data whole and starts what ran."
 
 
 def write(home: Home, slug: str, entry: Journal) -> None:

@@ -27,7 +27,7 @@ from werkmeister.parts.routes import proxy
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.parts.workspace import moves
 from werkmeister.planning import route_table
-from werkmeister.records import features, slot_ledger, stack_records
+from werkmeister.records import features, journal, slot_ledger, stack_records
 from werkmeister.records.slot_ledger import Entry
 
 _EARLIER = ("sandbox-", "sandbox_", "werkmeister-")
@@ -124,6 +124,12 @@ def disk(run: Run, settings: Settings) -> Iterator[Found]:
             continue
         message = f"{slug} has no workspace, but this is left of it: {', '.join(things)}."
         yield found(Check.DISK, Severity.WARNING, message, "Run `werkmeister clean`, which deletes its data too.")
+
+
+def copies(run: Run, settings: Settings) -> Iterator[Found]:
+    for feature in features.everyone(run, settings):
+        if unfinished := journal.unfinished(run.home, feature.slug):
+            yield found(Check.DISK, Severity.ERROR, f"{feature.name}: {unfinished}", journal.advice(feature.name))
 
 
 def _services(run: Run, applied: _Applied, runtime: RuntimeKind, check: Check, manager: str) -> Iterator[Found]:

@@ -24,6 +24,7 @@ _CHECKS: tuple[tuple[Check, Callable[[Run, Settings], Iterator[Found]]], ...] = 
     (Check.NAMES, machine.names),
     (Check.LEDGER, alignment.slots),
     (Check.DISK, alignment.disk),
+    (Check.DISK, alignment.copies),
     (Check.DOCKER, machine.containers),
     (Check.DOCKER, alignment.containers),
     (Check.DOCKER, alignment.earlier_tool),

@@ -27,7 +27,7 @@ from werkmeister.parts.forwards import report as forwards
 from werkmeister.parts.routes import proxy_port, usual_ports
 from werkmeister.parts.stack import summary
 from werkmeister.parts.stack.live import LiveStack
-from werkmeister.records import features, stack_records
+from werkmeister.records import features, journal, stack_records
 
 
 def _overall(services: Sequence[ServiceStatus]) -> FeatureState:
@@ -60,8 +60,9 @@ def _containers(run: Run, chosen: Sequence[Feature]) -> list[Container] | None:
 
 
 def _feature(run: Run, feature: Feature, slot: int | None, containers: list[Container] | None) -> FeatureStatus:
-    problem, services = feature.problem, []
+    problem, services, unfinished = feature.problem, [], None
     try:
+        unfinished = journal.unfinished(run.home, feature.slug)
         if stack := stack_records.stack(run.home, feature.slug):
             live = LiveStack(run, stack, seen=containers)
             services = _services(live)
@@ -78,6 +79,7 @@ def _feature(run: Run, feature: Feature, slot: int | None, containers: list[Cont
         state=FeatureState.BROKEN if problem else _overall(services),
         broken=problem is not None,
         error=problem,
+        unfinished=unfinished and f"{unfinished} {journal.advice(feature.name)}",
         has_env=(feature.workspace / ".env").is_file(),
         work_type=intent.work_type if intent else None,
         issue_id=intent.issue_id if intent else None,

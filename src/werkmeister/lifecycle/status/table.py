@@ -51,6 +51,7 @@ def remarks(status: Status) -> list[str]:
     found = []
     for feature in status.features:
         found += [f"{feature.name}: {feature.error}"] if feature.error else []
+        found += [f"{feature.name}: {feature.unfinished}"] if feature.unfinished else []
         found += [f"{feature.name}, {repo.name}: {repo.error}" for repo in feature.repos if repo.error]
         ailing = (service for service in feature.services if service.reason)
         found += [f"{feature.name}, {service.name}: {service.reason}" for service in ailing]
