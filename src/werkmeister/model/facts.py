@@ -28,6 +28,8 @@ class Facts:
     image_volumes: dict[str, list[str]] = field(default_factory=dict)
     volumes: list[str] = field(default_factory=list)
     """Those that the last start left, so that a wiped one is noticed."""
+    data_files: list[str] = field(default_factory=list)
+    """The data in the worktrees when a setup service last finished, so that its loss is noticed."""
     owned: list[str] = field(default_factory=list)
     setups: dict[str, str] = field(default_factory=dict)
     """The inputs with which each setup service last finished."""

@@ -69,6 +69,7 @@ class Service:
     start_timeout: str | None = None
     node_modules_volume: bool | str = False
     extra_volumes: Sequence[str] = ()
+    data: Sequence[str] = ()
     caches: Sequence[str] | None = None
     install: bool | str | None = None
     memory_limit: str | None = None

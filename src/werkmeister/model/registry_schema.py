@@ -87,6 +87,11 @@ SERVICE = mapping(
         "type": ["boolean", "string"],
         "enum": [True, False, "host"],
     },
+    data=texts(
+        "Files and folders that hold its data, from the repo's root. Snapshots and forks copy them, "
+        "and `down --volumes` deletes them. What git tracks is never data.",
+        format="data_path",
+    ),
     test=text("The command that runs its tests."),
     baseline_upstream=text("Where a feature that does not run it finds it.", format="upstream"),
     feature_router=mapping(

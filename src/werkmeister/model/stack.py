@@ -88,6 +88,8 @@ class Unit:
     ends: Ending = Ending.NEVER
     more_urls: Mapping[str, str] = field(default_factory=dict)
     """The addresses of its other ports, by the port inside its container."""
+    data: Sequence[str] = ()
+    """The paths below `root` that it names as its data."""
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Unit:

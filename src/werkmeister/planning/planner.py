@@ -76,6 +76,12 @@ def _inputs_of(setup: Service) -> list[str]:
     return [str(Path(folder, name)) for folder in dict.fromkeys((".", setup.path)) for name in toolchains.lock_files()]
 
 
+def _data_of(service: Service, source: Worktree | None) -> list[str]:
+    if service.data and not source:
+        raise InputError(f"{service.origin.where('data')} names files of a repo, but the service has none. Set repo.")
+    return [str(Path(path)) for path in service.data]
+
+
 class _Planner:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
@@ -248,6 +254,7 @@ class _Planner:
             owned_mounts=spec.volume_targets if is_ours else [],
             inputs=_inputs_of(service) if role is Role.SETUP else [],
             test=service.test,
+            data=_data_of(service, source),
         )
         project = self._project(service)
         return self._as_composed(unit, service, project) if project else unit

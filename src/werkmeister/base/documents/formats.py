@@ -79,5 +79,9 @@ FORMATS: dict[str, tuple[Callable[[str], object], str]] = {
         _matching(r"|/[!-~]*|(?i:redis|postgres|postgresql|tcp)"),
         'a path like "/health", "redis" or "postgres"',
     ),
+    "data_path": (
+        _matching(r"(?i)(?![/~$]|[./]*$|(.*/)?(\.\.|\.git)(/|$))[^*?\0\n]+"),
+        'a path inside the repo, with no wildcard, such as "app.db" or "media/"',
+    ),
     "volume": (_matching(r"[^:]+:/[^:]*(:[A-Za-z,]+)?|/[^:]+"), 'a mount, such as "uploads:/app/uploads"'),
 }
