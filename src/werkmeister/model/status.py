@@ -97,7 +97,7 @@ class FeatureStatus:
     state: FeatureState
     broken: Annotated[bool, NotForAgents]
     error: str | None
-    unfinished: Annotated[str | None, Described("A save, restore or fork that was cut short, and how to finish it.")]
+    unfinished: Annotated[str | None, Described("A save or restore that was cut short, and how to finish it.")] = None
     has_env: Annotated[bool, NotForAgents]
     work_type: str | None
     issue_id: str | None
