@@ -1,3 +1,6 @@
+import shutil
+import tempfile
+
 import pytest
 
 from tests.support import needs, tiers
@@ -28,6 +31,21 @@ def _factory(tmp_path_factory):
     yield make
     for machine in made:
         machine.close()
+
+
+@pytest.fixture
+def open_machines():
+    """Makes machines, with Docker, that can be handed to another account. pytest's own folders are closed to those."""
+    made = []
+
+    def make():
+        made.append(Machine(tempfile.mkdtemp(prefix="werkmeister-user-")))
+        return made[-1].with_docker()
+
+    yield make
+    for machine in made:
+        machine.close()
+        shutil.rmtree(machine.account.parent)
 
 
 @pytest.fixture

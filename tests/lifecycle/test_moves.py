@@ -3,12 +3,14 @@
 import json
 import re
 import shutil
+from unittest import mock
 
 import pytest
 
 from tests.support.machine import container, process
 from werkmeister.base import identity
 from werkmeister.base.home import Home
+from werkmeister.cli import bringing_up, targets
 
 
 def stage_work(machine, worktree):
@@ -172,3 +174,12 @@ def test_a_base_that_was_not_used_is_said(machine):
     for _run in range(2):
         assert machine.up("fresh", base="HEAD", start=False)["remarks"] == []
         machine.commit(machine.workspace("fresh") / "app")
+
+
+def test_an_up_inside_a_repo_is_of_that_repo_even_if_the_feature_is_removed_just_before_it_plans(machine):
+    repo = machine.repo("app", {"api": process()}).rename(machine.account / "unregistered")
+    machine.cli("up", "v", "--no-start", cwd=repo)
+    with machine.inside(check=True) as run, mock.patch.object(targets, "current_folder", return_value=repo):
+        chosen = bringing_up.default_repos(run, "v", adopt=True)
+    machine.remove("v")
+    assert list(machine.up("v", default_repos=chosen, start=False)["repos"]) == ["unregistered"]

@@ -223,6 +223,17 @@ async def test_cancelling_ends_the_tests_in_a_container_and_leaves_its_service_r
     assert machine.get("api.x").json["birth"] == birth
 
 
+async def test_tests_that_fail_in_a_paused_feature_get_the_commands_message_and_not_pages_of_output(machine):
+    machine.repo("app", {"api": process(test="seq 5000; exit 1")})
+    machine.up("x")
+    machine.cli("pause", "x")
+    async with in_process(machine, here="x") as call:
+        result = await call("run_tests")
+    (warning,) = result["warnings"]
+    assert f"warning: {warning}\n" in machine.cli("test", "x", ok=False).err
+    assert (warning.startswith("x is paused."), len(result["runs"][0]["output"]) < 600) == (True, True)
+
+
 async def test_every_tool_is_typed_and_the_destructive_ones_say_so(prepared):
     async with in_process(prepared) as call:
         tools = {tool.name: tool for tool in (await call.client.list_tools()).tools}

@@ -121,6 +121,8 @@ class Machine:
         path.parent.mkdir(parents=True, exist_ok=True)
         content = content if isinstance(content, str | bytes) else yaml.safe_dump(content, sort_keys=False)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        if path.name == "secrets.env":
+            path.chmod(0o600)
         return path
 
     def workspace(self, slug):

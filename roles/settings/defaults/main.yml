@@ -6,3 +6,4 @@ werkmeister_local_domain:
 werkmeister_http_port:
 werkmeister_https_port:
 werkmeister_subnet_range:
+werkmeister_base_port:

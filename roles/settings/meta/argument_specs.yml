@@ -25,3 +25,6 @@ argument_specs:
       werkmeister_subnet_range:
         description: The IPv4 range out of which features get their Docker networks.
         type: raw
+      werkmeister_base_port:
+        description: The first port of slot 1.
+        type: raw

@@ -8,4 +8,5 @@
     http_port: "{{ werkmeister_http_port }}"
     https_port: "{{ werkmeister_https_port }}"
     subnet_range: "{{ werkmeister_subnet_range }}"
+    base_port: "{{ werkmeister_base_port }}"
   register: werkmeister_settings

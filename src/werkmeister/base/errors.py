@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -48,19 +49,23 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Known: {', '.join(names[:12])}{more}."
 
 
+_FIXES = {
+    errno.ENOSPC: " Free some disk space, then run it again.",
+    errno.EDQUOT: " Free some disk space, then run it again.",
+    errno.EROFS: " Make that disk writable, then run it again.",
+    errno.EACCES: " Check its owner and permissions.",
+}
+
+
+def failure_to(action: str, error: OSError) -> WerkmeisterError:
+    where = f" ({error.filename})" if error.filename and str(error.filename) not in action else ""
+    return WerkmeisterError(f"Could not {action}: {error.strerror or error}{where}.{_FIXES.get(error.errno or 0, '')}")
+
+
 @contextmanager
 def attempting(action: str) -> Iterator[None]:
     """Turn the operating system's errors into one of ours that names the action."""
     try:
         yield
     except OSError as error:
-        import errno
-
-        fixes = {
-            errno.ENOSPC: " Free some disk space, then run it again.",
-            errno.EDQUOT: " Free some disk space, then run it again.",
-            errno.EACCES: " Check its owner and permissions.",
-        }
-        where = f" ({error.filename})" if error.filename and str(error.filename) not in action else ""
-        cause = error.strerror or str(error)
-        raise WerkmeisterError(f"Could not {action}: {cause}{where}.{fixes.get(error.errno or 0, '')}") from error
+        raise failure_to(action, error) from error

@@ -58,8 +58,8 @@ def config_file(env: Environment, home: Home) -> Path:
     return loading.find(home.path / "config.yaml")
 
 
-def load(run: Run, *, config: bytes | None = None) -> Settings:
-    """`config` stands in for the content of config.yaml, to see what an edit would give."""
+def load(run: Run, *, config: bytes | None = None, ports: bytes | None = None) -> Settings:
+    """`config` and `ports` stand in for the content of those files, to see what an edit would give."""
     home = run.home
     path = config_file(run.env, home)
     document = loading.from_content(run, str(path), config or loading.read(path) or b"", settings_schema.CONFIG)
@@ -68,16 +68,21 @@ def load(run: Run, *, config: bytes | None = None) -> Settings:
     # env.sh exports one home's folders along with its config file, and they are not meant for any other home.
     exporter = run.env.own("CONFIG_FILE")
     is_exported_here = not exporter or run.env.absolute(exporter).parent.resolve() == home.path
-    ports = loading.load(run, loading.find(home.path / "ports.yaml"), settings_schema.PORTS)
-    slots = with_defaults(ports.data, settings_schema.PORTS)["feature_slots"]
+    ports_file = loading.find(home.path / "ports.yaml")
+    sharing = loading.from_content(
+        run, str(ports_file), ports or loading.read(ports_file) or b"", settings_schema.PORTS
+    )
+    run.warn(*sharing.warnings)
+    slots = with_defaults(sharing.data, settings_schema.PORTS)["feature_slots"]
     layout = Slots(slots["count"], slots["base_port"], slots["ports_per_slot"])
     fitting = (65536 - layout.base_port) // layout.ports_per_slot
-    if fitting < 1 or (layout.count > fitting and "count" in ports.data.get("feature_slots", {})):
+    if fitting < 1 or (layout.count > fitting and "count" in (sharing.data.get("feature_slots") or {})):
         raise InputError(
-            f"{ports.where('feature_slots')} reaches past port 65535. Lower count, base_port or ports_per_slot."
+            f"{sharing.where('feature_slots')} reaches past port 65535. Lower count, base_port or ports_per_slot."
         )
 
-    shift = 0 if ports.data.get("feature_slots") else home.identity.slot_shift
+    is_own = any(value is not None for value in (sharing.data.get("feature_slots") or {}).values())
+    shift = 0 if is_own else home.identity.slot_shift
 
     def folder(key: str, default: str = "") -> Path:
         # The file wins: a shell's exports are a copy of it, and go stale when it is edited.

@@ -34,7 +34,9 @@ PORTS = mapping(
     feature_slots=mapping(
         "Each feature holds one slot, which is a block of ports.",
         count=integer("How many slots there are.", minimum=1, default=200),
-        base_port=port("The first port of slot 1.", default=11100),
+        base_port=port(
+            "The first port of slot 1. With no key set here, a home starts where its account does.", default=11100
+        ),
         ports_per_slot=integer("How many ports a slot has.", minimum=2, default=100),
     ),
 )

@@ -20,7 +20,7 @@ from werkmeister.model.feature import Feature
 from werkmeister.records import features, stack_records
 
 if TYPE_CHECKING:
-    from werkmeister.parts.stack.live import LiveStack
+    pass
 
 
 def feature_here(run: Run) -> Feature | None:
@@ -84,13 +84,6 @@ def feature_and_services(run: Run, words: Sequence[str]) -> tuple[Feature, list[
         if not hint:
             raise
         raise InputError(f"{error}{hint}") from error
-
-
-def warn_if_stopped(live: LiveStack) -> None:
-    """Otherwise all that a command shows is its own long complaint about a refused connection."""
-    if live.facts.wanted != "running" and live.stack.services:
-        name = live.stack.name
-        terminal.warn(f"{name} is {live.facts.wanted}. If this needs its services, run `werkmeister up {name}` first.")
 
 
 def complete_features(incomplete: str) -> list[str]:

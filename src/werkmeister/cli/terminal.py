@@ -17,7 +17,7 @@ import typer
 from werkmeister.base import child_processes
 from werkmeister.base.commands import Command
 from werkmeister.base.environment import Environment
-from werkmeister.base.errors import WerkmeisterError
+from werkmeister.base.errors import WerkmeisterError, failure_to
 from werkmeister.base.events import Kind
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
@@ -118,6 +118,8 @@ class Terminal:
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(128 + signal.SIGPIPE)
+        except OSError as error:
+            self._fail(str(failure_to("finish", error)), EXIT_CODES["failed"])
 
     def become(self, command: Command) -> NoReturn:
         """Hand this process to another program, whose exit code is then ours."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 
 from filelock import FileLock, Timeout
@@ -63,9 +63,9 @@ def claimed(run: Run, port: int | None, *, renew: bool) -> Iterator[tuple[Addres
     home = run.home
     home.create_run_folder()
     lock = FileLock(home.path / "run" / "dashboard.lock", mode=0o600)
-    try:
+    with attempting(f"lock {lock.lock_file}"), suppress(Timeout):
         lock.acquire(blocking=False)
-    except Timeout:
+    if not lock.is_locked:
         yield _of_the_running_one(home, port, renew=renew), None
         return
     try:

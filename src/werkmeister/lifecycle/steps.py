@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
-from werkmeister.base import mounts, names
+from werkmeister.base import disk_reserve, mounts, names
 from werkmeister.base.errors import RefusedError, UnavailableError
 from werkmeister.base.runs import Run
 from werkmeister.lifecycle.plan import Plan
@@ -18,7 +18,7 @@ from werkmeister.parts.caches import provision, sizes
 from werkmeister.parts.data import recovery, seeding, writers
 from werkmeister.parts.forwards import leases
 from werkmeister.parts.routes import proxy, proxy_port
-from werkmeister.parts.stack import pausing, starting, summary, teardown
+from werkmeister.parts.stack import other_homes, pausing, starting, summary, teardown
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.parts.workspace import creation, removal
 from werkmeister.planning import needed_forwards, route_table
@@ -129,11 +129,13 @@ def start_stack(run: Run, plan: Plan) -> Values:
         return plan.stack
 
     stack, start, restart = plan.runnable_stack(), plan.request.start, _to_restart(run, plan)
+    other_homes.refuse_collisions(run, stack)
     on_ipv6 = stack_records.facts(run.home, stack.slug).on_ipv6
     seeding.apply(run, plan.sandbox, stack, plan.request.data_from)
     with run.lock("feature", stack.slug):
         run.warn(*recovery.finish(run, stack.slug, bring_back=not start))
         live = starting.apply(run, plan.sandbox, stack, start=start, restart=restart, plan_again=plan_again)
+        disk_reserve.keep(run)
         if start:
             sizes.refresh(run, live.stack, filled=bool(live.ran_setups))
     has_moved = live.facts.on_ipv6 != on_ipv6
@@ -144,10 +146,12 @@ def start_stack(run: Run, plan: Plan) -> Values:
 
 
 def pause_stack(run: Run, plan: Plan) -> Values:
+    disk_reserve.release_if_full(run)
     return pausing.pause(run, plan.request.feature)
 
 
 def stop_stack(run: Run, plan: Plan) -> Values:
+    disk_reserve.release_if_full(run)
     if plan.request.remove_volumes:
         mounts.refuse_below(run.home.feature(plan.feature.slug))
     teardown.stop(run, plan.feature, volumes=plan.request.remove_volumes)
@@ -177,6 +181,7 @@ def remove_stack(run: Run, plan: Plan) -> Values:
     feature, force = plan.feature, plan.request.force
     removal.take_stock(run, feature, force=force)
     mounts.refuse_below(run.home.feature(feature.slug))
+    disk_reserve.release_if_full(run)
     with run.lock("feature", feature.slug) if run.home.feature(feature.slug).exists() else nullcontext():
         if not (run.check or force) and removal.has_workspace(feature):
             _take_stock_at_rest(run, plan)

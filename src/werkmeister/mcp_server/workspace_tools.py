@@ -20,11 +20,13 @@ from werkmeister.mcp_server.calls import CHANGES, CONVERGES, DESTROYS, READS, Im
 from werkmeister.model import json_form
 from werkmeister.model.stack import Unit
 from werkmeister.parts.agent import briefing, testing
-from werkmeister.parts.stack import logs
+from werkmeister.parts.stack import logs, shells
 from werkmeister.parts.stack.live import LiveStack
 
 _TEXT = results.LIMIT // 2
 """Room for logs or test output, which grows when it is written as JSON."""
+_TEXT_WHEN_STOPPED = 500
+"""Tests that fail for want of their services print pages, and the warning says more."""
 _TEST_LINES = 2000
 Services = Annotated[list[str] | None, Field(description="By default, all.")]
 
@@ -166,11 +168,12 @@ def run_tests(
     """Run services' tests where their dependencies are, with the workspace's own database and environment."""
     call = current.get()
     live, runs, is_cut = LiveStack.of(call.run, call.feature(feature)), [], False
-    units = testing.choose(live, services or ())
+    units, stopped = testing.choose(live, services or ()), shells.warnings(live)
+    call.run.warn(*stopped)
     for unit in units:
         call.run.progress(f"test {unit.name}")
         code, output = _test(live, unit, arguments or [], timeout)
-        shown = _end(output, _TEXT // len(units))
+        shown = _end(output, _TEXT_WHEN_STOPPED if stopped and code else _TEXT // len(units))
         is_cut |= shown != output or output.count("\n") + 1 >= _TEST_LINES
         runs.append(
             results.TestRun(service=unit.name, command=testing.script(unit) or "", exit_code=code, output=shown)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -58,6 +59,12 @@ def of(run: Run, slug: str, service: str, keys: Iterable[str], where: str = "") 
     return found
 
 
+def is_exposed(home: Home) -> bool:
+    return path(home).is_file() and bool(path(home).stat().st_mode & 0o077)
+
+
 def check(run: Run, slug: str, services: Iterable[Service]) -> None:
+    if is_exposed(run.home):
+        run.warn(f"Other accounts may read {path(run.home)}. Run: chmod 600 {shlex.quote(str(path(run.home)))}")
     for service in (service for service in services if service.secrets):
         of(run, slug, service.name, service.secrets, service.origin.where("secrets"))

@@ -33,14 +33,15 @@ def command(
     http_port: Annotated[str | None, typer.Option(metavar="PORT", help="The proxy's port.")] = None,
     https_port: Annotated[str | None, typer.Option(metavar="PORT", help="A port for HTTPS as well.")] = None,
     subnet_range: Annotated[str | None, typer.Option(metavar="CIDR", help="The range of Docker networks.")] = None,
+    base_port: Annotated[str | None, typer.Option(metavar="PORT", help="The first of features' ports.")] = None,
     show: Annotated[bool, typer.Option("--show", help="Only print the settings, and write nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Change settings, and write config.yaml and env.sh. An empty value takes a setting back to its default."""
     run = terminal.reading()
     values = (repos_root, workspaces_root, local_domain, http_port, https_port, subnet_range)
-    given = dict(zip(config.SECTIONS, values, strict=True))
-    if show and any(value is not None for value in values):
+    given = dict(zip(config.SECTIONS, values, strict=True), base_port=base_port)
+    if show and any(value is not None for value in given.values()):
         raise InputError("--show writes nothing, so it cannot go with a new value. Leave it out.")
     if show:
         result = config.describe(settings.load(run))

@@ -25,7 +25,7 @@ def command(words: targets.Words = None) -> None:
         names, argv = (names[:1], names[1:]) if names[0] in live.stack.units else ([], names)
     if len(names) > 1:
         raise InputError(f"A command runs in one service, but {' and '.join(names)} were named. Put it after --.")
-    targets.warn_if_stopped(live)
+    terminal.warn(*shells.warnings(live))
     if names:
         at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
         terminal.become(shells.in_service(live, live.unit(names[0]), argv, at_terminal=at_terminal))

@@ -11,6 +11,7 @@ from werkmeister.base.errors import attempting
 from werkmeister.cli import targets
 from werkmeister.cli.terminal import terminal
 from werkmeister.parts.agent import testing
+from werkmeister.parts.stack import shells
 from werkmeister.parts.stack.live import LiveStack
 
 
@@ -23,7 +24,7 @@ def command(words: targets.Words = None) -> None:
     feature, names = targets.feature_and_services(run, words or ())
     live, at_terminal = LiveStack.of(run, feature), sys.stdin.isatty() and sys.stdout.isatty()
     units, codes = testing.choose(live, names), {}
-    targets.warn_if_stopped(live)
+    terminal.warn(*shells.warnings(live))
     for unit in units:
         tests = testing.command(live, unit, terminal.trailing or (), at_terminal=at_terminal)
         terminal.note(f"{unit.name}: {testing.script(unit)}")

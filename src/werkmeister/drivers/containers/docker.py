@@ -133,8 +133,12 @@ class Docker(Api):
         rows = self.get("/volumes", filters=_filters(labels))["Volumes"] or ()
         return {row["Name"]: Volume.from_api(row) for row in rows}
 
+    def volume(self, name: str) -> Volume | None:
+        row = self.get(f"/volumes/{name}")
+        return None if row is None else Volume.from_api(row)
+
     def has_volume(self, name: str) -> bool:
-        return self.get(f"/volumes/{name}") is not None
+        return self.volume(name) is not None
 
     def create_volume(self, name: str, labels: Labels) -> Volume:
         """If there is one of that name, it is returned with the labels that it has."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from werkmeister.base.home import Home
 
 HOME = "com.werkmeister.home"
@@ -21,3 +23,7 @@ COMPOSE_ONE_OFF = f"{COMPOSE}oneoff"
 
 def of(home: Home, slug: str | None = None) -> dict[str, str]:
     return {HOME: home.id, **({FEATURE: slug} if slug else {})}
+
+
+def is_foreign(home: Home, labels: Mapping[str, str]) -> bool:
+    return labels.get(HOME, home.id) != home.id

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ipaddress
 import os
 import socket
-import stat
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -130,7 +129,7 @@ def config(run: Run, settings: Settings) -> Iterator[Found]:
 
 def secrets_file(run: Run, _settings: Settings) -> Iterator[Found]:
     path = secrets.path(run.home)
-    if path.is_file() and stat.S_IMODE(path.stat().st_mode) & 0o077:
+    if secrets.is_exposed(run.home):
 
         def close(run: Run) -> None:
             if run.will(f"make {path} private"):

@@ -81,10 +81,22 @@ def _check(env: Environment, values: Mapping[str, str | None]) -> None:
             raise InputError(f"The new settings: paths.{key} is {value!r}, which cannot be a folder. Name one.")
 
 
+def _ports_file(run: Run, base_port: object) -> tuple[Path, str]:
+    """The file, and its text with that first port. Changing it moves each feature's ports at its next `up`."""
+    path = loading.find(run.home.path / "ports.yaml")
+    text, value = decoding.decode(loading.read(path) or b"", str(path)), str(base_port) or None
+    written = (loading.load(run, path, settings_schema.PORTS).data.get("feature_slots") or {}).get("base_port")
+    if value == (None if written is None else str(written)):
+        return path, text
+    return path, editing.with_value(text or "version: 1\n", "feature_slots", "base_port", value)[0]
+
+
 def describe(settings: Settings) -> dict[str, Any]:
     values = {key: getattr(settings, key) for key in SECTIONS}
     values |= {key: str(values[key]) for key in _FOLDERS}
     rows = [(f"{SECTIONS[key]}.{key}", str(value or _UNSET[key])) for key, value in values.items()]
+    values["base_port"] = settings.slots.ports(1)[0]
+    rows.append(("feature_slots.base_port", str(values["base_port"])))
     return {
         "config_file": str(settings.config_file),
         "settings": values,
@@ -107,7 +119,10 @@ def converge(run: Run, given: Mapping[str, Any]) -> dict[str, Any]:
         if value != (None if now is None else str(now)):
             text, kept = editing.with_value(text or _NEW, SECTIONS[key], key, value)
             is_kept &= kept
-    after = home_settings.load(run, config=text.encode())
+    ports = None if given.get("base_port") is None else _ports_file(run, given["base_port"])
+    after = home_settings.load(run, config=text.encode(), ports=ports[1].encode() if ports else None)
+    if ports and ports[1]:
+        run.edit(*ports)
     if not is_kept:
         run.warn(f"{path} could not be edited in place, so it is written anew. Your copy is {backups.copy(run, path)}.")
     if text != original:

@@ -21,7 +21,9 @@ _TIMEOUT = 3600
 
 def exists(run: Run, store: CacheLocation) -> bool:
     if store.kind == "volume":
-        return daemon.connect(run.env).has_volume(store.location)
+        # A volume of that name may be another home's, which is never ours to measure or prune.
+        volume = daemon.connect(run.env).volume(store.location)
+        return volume is not None and not labels.is_foreign(run.home, volume.labels)
     return os.path.isdir(store.location)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from werkmeister.base.commands import Command
 from werkmeister.base.environment import Environment
 from werkmeister.base.home import Home
+from werkmeister.model.facts import Wanted
 from werkmeister.model.stack import PROGRAMS, Unit
 from werkmeister.parts.stack import env_file
 from werkmeister.parts.stack.live import LiveStack
@@ -38,3 +39,11 @@ def in_service(live: LiveStack, unit: Unit, argv: Sequence[str], *, at_terminal:
     if PROGRAMS in unit.environment:
         argv = ["sh", "-c", unit.script('exec "$@"'), unit.name, *argv]
     return runtime.exec_command(unit, argv, at_terminal=at_terminal)
+
+
+def warnings(live: LiveStack) -> list[str]:
+    """For a command in a stopped feature, which would only show its own long complaint about a refused connection."""
+    if live.facts.wanted is Wanted.RUNNING or not live.stack.services:
+        return []
+    name = live.stack.name
+    return [f"{name} is {live.facts.wanted}. If this needs its services, run `werkmeister up {name}` first."]

@@ -36,6 +36,9 @@ options:
   subnet_range:
     description: The IPv4 range out of which features get their Docker networks.
     type: raw
+  base_port:
+    description: The first port of slot 1, which is kept in C(ports.yaml).
+    type: raw
 """
 
 EXAMPLES = r"""
@@ -73,6 +76,7 @@ OPTIONS = {
     "http_port": {"type": "raw"},
     "https_port": {"type": "raw"},
     "subnet_range": {"type": "raw"},
+    "base_port": {"type": "raw"},
 }
 
 

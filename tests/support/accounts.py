@@ -1,0 +1,35 @@
+"""Running the command as a real account that is not root."""
+
+import os
+import pwd
+import site
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support import needs
+
+
+def hand_over(machine, name):
+    """Give the machine's files to an account. Returns its uid, and how to run the command as it.
+
+    Root's Python may be in root's home, so the system's is used.
+    """
+    user, root = pwd.getpwnam(name), machine.account.parent
+    python = Path(f"/usr/bin/python{sys.version_info.major}.{sys.version_info.minor}")
+    if not python.exists():
+        needs.lacking(f"{python} is not installed")
+    subprocess.run([python, "-m", "venv", "--without-pip", root / "python"], check=True)
+    (packages,) = root.glob("python/lib/*/site-packages")
+    (packages / "ours.pth").write_text(f"import site; site.addsitedir({site.getsitepackages()[0]!r})\n")
+    subprocess.run(["chown", "-hR", f"{user.pw_uid}:{user.pw_gid}", root], check=True)
+    socket = Path(machine.env["DOCKER_HOST"].removeprefix("unix://"))
+    folders = [folder for folder in machine.env["PATH"].split(os.pathsep) if not folder.startswith("/root")]
+    env = {"PATH": os.pathsep.join(folders), "USER": user.pw_name, "LOGNAME": user.pw_name}
+    groups = [socket.stat().st_gid] if socket.exists() else []
+    account = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": groups, "env": env}
+
+    def werkmeister(*words, **options):
+        return machine.run(root / "python/bin/python", "-m", "werkmeister", *words, **account, **options)
+
+    return user.pw_uid, werkmeister
