@@ -104,7 +104,7 @@ def converge(run: Run, request: Request) -> Outcome:
             plan.revise()
     for part, step in steps.items():
         if part in due or plan.was_revised:
-            run.detail(f"converge the part {part}")
+            run.detail(f"check the {part.replace('_', ' ')}")
             values[part] = step(run, plan)
     return _outcome(summaries.of_result(plan, values, changed=bool(due)), values, due, found)
 
