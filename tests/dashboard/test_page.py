@@ -88,6 +88,19 @@ def test_a_feature_is_created_followed_killed_recovered_and_removed(shop, dashbo
     assert shop.git(shop.repos / "shop", "branch", "--list", "feat/pay")
 
 
+def test_an_install_shows_its_last_line_while_it_runs(machine, own_dashboard, page):
+    install = r"seq 2000; printf '\033[32mfetched left-pad\033[0m\n'; until test -e go; do sleep 0.1; done"
+    machine.repo("app", {"api": process(setup_service="install")}, setup_services={"install": {"command": install}})
+    machine.up("x", start=False)
+    page.goto(f"{own_dashboard.link}#/features/x")
+    activate(page.get_by_role("button", name="Up", exact=True))
+    expect(page.locator(".output")).to_have_text("fetched left-pad")
+    expect(page.locator(".steps")).not_to_contain_text("left-pad")
+    (machine.workspace("x") / "app" / "go").touch()
+    dismiss(page, "x is up")
+    expect(page.locator(".output")).to_have_count(0)
+
+
 def test_a_feature_is_never_shown_in_the_place_of_another(machine, own_dashboard, page):
     machine.repo("app", {"api": process()})
     for name in ("feat/pay", "feat-pay"):
