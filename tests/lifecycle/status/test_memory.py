@@ -5,7 +5,7 @@ import pytest
 from tests.support.machine import SERVE, container, process
 from werkmeister.base import tables
 from werkmeister.drivers.containers import memory as container_memory
-from werkmeister.lifecycle.status import memory
+from werkmeister.lifecycle.status import table
 
 MIB = 2**20
 HOG = "import os, time; os.setsid(); held = b'x' * 100 * 2**20; open('/tmp/held', 'w'); time.sleep(600)"
@@ -56,4 +56,4 @@ def test_cgroup_v2_is_read_without_its_idle_cache(tmp_path, monkeypatch):
     ("size", "text"), [(None, "?"), (0, "-"), (512, "512 B"), (40 * MIB, "40 MiB"), (1536 * MIB, "1.5 GiB")]
 )
 def test_amounts_are_written_for_people(size, text):
-    assert memory.cell(size) == text
+    assert table.memory_cell(size) == text

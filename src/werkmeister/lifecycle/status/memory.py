@@ -6,14 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from werkmeister.base.errors import WerkmeisterError
-from werkmeister.base.tables import amount
 from werkmeister.model.health import Health, HealthState
 from werkmeister.model.stack import Unit
 from werkmeister.parts.stack.live import LiveStack
-
-
-def cell(size: int | None) -> str:
-    return "?" if size is None else amount(size) if size else "-"
 
 
 def of(live: LiveStack, unit: Unit, health: Health) -> int | None:
