@@ -94,11 +94,11 @@ def test_an_install_shows_its_last_line_while_it_runs(machine, own_dashboard, pa
     machine.up("x", start=False)
     page.goto(f"{own_dashboard.link}#/features/x")
     activate(page.get_by_role("button", name="Up", exact=True))
-    expect(page.locator(".output")).to_have_text("fetched left-pad")
+    expect(page.locator(".last-line")).to_have_text("fetched left-pad")
     expect(page.locator(".steps")).not_to_contain_text("left-pad")
     (machine.workspace("x") / "app" / "go").touch()
     dismiss(page, "x is up")
-    expect(page.locator(".output")).to_have_count(0)
+    expect(page.locator(".last-line")).to_have_count(0)
 
 
 def test_a_feature_is_never_shown_in_the_place_of_another(machine, own_dashboard, page):

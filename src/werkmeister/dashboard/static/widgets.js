@@ -162,7 +162,7 @@ export function progress(job, shown = 4) {
       null,
       steps.map((step) => h("li", null, step)),
     ),
-    job.output && h("p.output", null, withoutEscapes(job.output)),
+    job.output && h("p.last-line", null, withoutEscapes(job.output)),
   );
   return h("div.notice.wait", { role: "status", "data-key": "progress" }, words);
 }
