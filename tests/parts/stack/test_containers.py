@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import shutil
@@ -11,6 +12,9 @@ from tests.support import needs
 from tests.support.machine import container, process
 from tests.support.needs import CHECKOUT
 from werkmeister.drivers.containers.engine import Engine
+from werkmeister.parts.stack import logs
+from werkmeister.parts.stack.live import LiveStack
+from werkmeister.records import stack_records
 
 pytestmark = pytest.mark.docker
 
@@ -55,9 +59,8 @@ def test_the_relay_serves_only_its_own_features_containers(machine):
     machine.repo("app", {"inner": container(), "outer": process()})
     machine.up("x")
     machine.up("y")
-    gateway = machine.docker.get(f"/networks/{machine.docker.networks(machine.labels('x'))[0].id}")["IPAM"]["Config"][
-        0
-    ]["Gateway"]
+    (network,) = machine.docker.networks(machine.labels("x"))
+    gateway = machine.docker.get(f"/networks/{network.id}")["IPAM"]["Config"][0]["Gateway"]
     port = machine.get("inner.x").json["env"]["OUTER_PORT"]
     fetch = ("inner", "--", "curl", "-s", "--max-time", "3", f"http://{gateway}:{port}/")
     assert json.loads(machine.cli("exec", "x", *fetch).out)["feature"] == "x"
@@ -254,3 +257,30 @@ def test_dashes_in_the_names_of_features_and_services_never_make_two_containers_
     machine.up("a", services="b-c")
     machine.up("a-b", services="c")
     assert [each.state for each in machine.docker.containers(machine.labels())] == ["running"] * 2
+
+
+def test_the_everyday_commands_do_without_dockers_sdk(machine):
+    """It takes as long to import as the whole command takes to start."""
+    machine.repo("app", {"api": container(health_command="true")})
+    for arguments in (["up"], ["status"], ["logs"], ["pause"], ["resume"], ["down"], ["remove"]):
+        listed = machine.cli(*arguments, "x", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+        imported = {line.rpartition("|")[2].strip() for line in listed.splitlines()}
+        assert ("werkmeister.drivers.containers.api" in imported, "docker" in imported) == (True, False), arguments
+    assert machine.docker.containers(machine.labels()) == []
+
+
+@pytest.mark.parametrize("tty", [False, True])
+def test_a_containers_log_is_read_and_followed_with_or_without_a_terminal(machine, tty):
+    script = "echo out; echo err >&2; while :; do sleep 0.2; echo later; done"
+    service = {"image": needs.image("busybox"), "command": ["sh", "-c", script], "tty": tty, "init": True}
+    machine.repo("app", files={"compose.yaml": {"services": {"job": service}}})
+    machine.up("x", repos="app")
+    with machine.inside() as run:
+        live = LiveStack(run, stack_records.stack(run.home, "x"))
+        assert set(live.runtime(live.unit("job")).last_lines(live.unit("job"), 1000).splitlines()) == {
+            "out",
+            "err",
+            "later",
+        }
+        followed = logs.lines(live, [live.unit("job")], 0, follow=True)
+        assert next(each for each in itertools.islice(followed, 200) if each[0]) == ("job", "later")

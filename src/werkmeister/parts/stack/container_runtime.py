@@ -84,8 +84,7 @@ class ContainerRuntime(Runtime):
     def begin_pause(self) -> list[Unit]:
         alive = (each for each in self._awake() if not each.is_one_off and (each.is_running or each.is_paused))
         names = {container.labels.get(labels.SERVICE) for container in alive}
-        services = (unit for unit in self.project.units if unit.role == Role.SERVICE and unit.name in names)
-        due = list(services)
+        due = [unit for unit in self.project.units if unit.role == Role.SERVICE and unit.name in names]
         for unit in due:
             self.run.will(f"stop {unit.name}")
         return due
