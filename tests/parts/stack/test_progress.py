@@ -58,9 +58,10 @@ def test_a_pull_is_followed_and_its_error_is_shown_without_the_progress(machine)
     """The registry would be at one of this machine's own ports, where nothing listens."""
     image, told = f"127.0.0.1:{next(machine.spare_ports)}/absent:1", []
     machine.repo("app", {"api": container(image=image)})
-    with machine.inside() as run, pytest.raises(WerkmeisterError, match=f"Could not pull {image}: ") as failure:
+    with machine.inside() as run:
         run.listener = lambda kind, text: told.append(text) if kind is Kind.OUTPUT else None
-        runner.converge(run, Request(Verb.UP, "x", {}))
+        with pytest.raises(WerkmeisterError, match=f"Could not pull {image}: ") as failure:
+            runner.converge(run, Request(Verb.UP, "x", {}))
     assert told
     assert "Pulling" not in str(failure.value)
     assert "127.0.0.1" in str(failure.value).partition(f"{image}: ")[2]

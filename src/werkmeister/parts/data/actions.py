@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from werkmeister.base import settings as home_settings
@@ -112,8 +113,6 @@ def recover(run: Run, feature_name: object) -> dict[str, Any]:
 
 
 def _local(created: str) -> str:
-    from datetime import datetime
-
     try:
         return datetime.fromisoformat(created).astimezone().strftime("%Y-%m-%d %H:%M")
     except ValueError:

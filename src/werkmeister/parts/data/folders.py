@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import tarfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -39,8 +40,6 @@ def is_foreign(folder: Path) -> bool:
 
 def pack(folder: Path) -> Stream:
     """Sockets are left out, since they mean nothing without their server."""
-    import tarfile
-
     with attempting(f"read {folder}"), tarfile.open(fileobj=io.BytesIO(), mode="w") as archive:
         for path in _walk(folder):
             entry = archive.gettarinfo(path, str(ROOT / path.relative_to(folder)))
@@ -78,8 +77,6 @@ def _place(folder: Path, name: str) -> Path:
 
 def unpack(chunks: Iterator[bytes], folder: Path) -> None:
     """Fill a folder that does not exist yet."""
-    import tarfile
-
     try:
         with attempting(f"fill {folder}"), tarfile.open(fileobj=_Stream(chunks), mode="r|", bufsize=1 << 16) as archive:
             made = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -124,8 +125,6 @@ def listing(run: Run) -> list[dict[str, Any]]:
 
 def publish(run: Run, snapshot: Snapshot, draft: Path) -> None:
     """Move the parts in from `draft`. An earlier snapshot of the name stays whole until the manifest is replaced."""
-    import shutil
-
     target = folder(run.home, snapshot.name)
     manifest = {"version": VERSION, **{key: value for key, value in asdict(snapshot).items() if key != "name"}}
     with run.lock("snapshot", snapshot.name), attempting(f"write {target}"):

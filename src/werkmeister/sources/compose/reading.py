@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
-import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,21 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from werkmeister.base import files, masking
-from werkmeister.base.commands import Command, capture
 from werkmeister.base.errors import InputError, WerkmeisterError, attempting
 from werkmeister.base.home import Home
 from werkmeister.base.release import __version__
 from werkmeister.base.runs import Run
+from werkmeister.drivers.containers import compose_config
 from werkmeister.drivers.programs import conda, finder
 from werkmeister.records import stack_records
 from werkmeister.sources.branch_files import BranchFiles
 from werkmeister.sources.checkouts import Checkout
 from werkmeister.sources.compose.scanning import Scan
 from werkmeister.sources.local_files import LocalFiles
-
-_TIMEOUT = 120
-_LOG_LINE = re.compile(r'^(?:time="[^"]*" level=warning msg="|WARN\[\d+\] )(.*?)"?\s*$', re.MULTILINE)
-_UNSET = re.compile(r'The \\?"(\w+)\\?" variable is not set')
 
 
 def record_path(home: Home, checkout: Checkout) -> Path:
@@ -77,12 +71,12 @@ def _stage(scan: Scan, stage: str) -> Path:
     return root
 
 
-def _refusal(scan: Scan, said: str) -> InputError:
-    problem = masking.mask(_LOG_LINE.sub("", said).strip(), {value: value for value in scan.hidden})
-    fixes = [f" Set {name} in .env or in the environment." for name in dict.fromkeys(_UNSET.findall(said))]
-    if missing := re.search(r"env file (.+?) not found", said):
-        problem = f"the env file {missing[1]} does not exist"
-        examples = (f"{missing[1]}.{ending}" for ending in ("example", "sample", "template", "dist"))
+def _refusal(scan: Scan, refusal: compose_config.Refusal) -> InputError:
+    problem = masking.mask(refusal.problem, {value: value for value in scan.hidden})
+    fixes = [f" Set {name} in .env or in the environment." for name in refusal.unset]
+    if missing := refusal.missing_env_file:
+        problem = f"the env file {missing} does not exist"
+        examples = (f"{missing}.{ending}" for ending in ("example", "sample", "template", "dist"))
         example = next((name for name in examples if os.path.isfile(name)), None)
         fixes = [f" Copy {example} to that name." if example else " Create that file."]
     return InputError(f"Docker Compose does not accept {scan.main}: {problem.rstrip('.')}.{''.join(fixes[:5])}")
@@ -92,25 +86,22 @@ def _ask(run: Run, scan: Scan, options: Sequence[str]) -> dict[str, Any]:
     with attempting(f"read {scan.main}"), tempfile.TemporaryDirectory(prefix="werkmeister-") as scratch:
         stage = os.path.realpath(scratch) + "/files"
         root = _stage(scan, stage)
-        argv = [*_program(run, Path(scratch, "compose")), "--ansi=never", *options, "config", "--format=json"]
-        finished = capture(Command(argv, {**scan.environ, "PWD": str(root)}, root), timeout=_TIMEOUT)
-    said = finished.err.replace(stage, "")
-    if not finished.ok:
-        raise _refusal(scan, said)
-    # Compose doubles each $ in what it prints.
-    config = json.loads(finished.out.replace(stage, "").replace("$$", "$"))
+        answer = compose_config.ask(_program(run, Path(scratch, "compose")), options, scan.environ, root, stage)
+    if isinstance(answer, compose_config.Refusal):
+        raise _refusal(scan, answer)
+    config = answer.document
     known = {**scan.values, **scan.environ}
     for entry in (*(config.get("secrets") or {}).values(), *(config.get("configs") or {}).values()):
         if value := entry.get("environment") and known.get(entry["environment"]):
             entry["content"] = value
-    return {"config": config, "unset": sorted(set(_UNSET.findall(said)))}
+    return {"config": config, "unset": sorted(answer.unset)}
 
 
 def read(branch: BranchFiles, named: Sequence[str], profiles: Sequence[str]) -> Mapping[str, Any] | None:
     """The record of these files, or of those that Compose finds by itself. None if there are none."""
     run, checkout = branch.run, branch.checkout
     path, environ = record_path(run.home, checkout), _environ(run, checkout)
-    options = [*(f"--file={name}" for name in named), *(f"--profile={name}" for name in profiles)]
+    options = compose_config.options(named, profiles)
     for kept in filter(None, (files.read_state_or_empty(path), run.memory.compose.get(path))):
         local = LocalFiles(branch, kept["borrowed"], kept["dropped"])
         if _key(local, environ, kept, options) == kept["key"]:
