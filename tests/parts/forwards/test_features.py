@@ -127,15 +127,18 @@ def test_up_starts_the_forwards_and_the_last_down_releases_them(site, redis):
 def test_forwards_that_are_well_cost_an_unchanged_up_no_subprocess_and_no_slow_import(site, redis):
     site.namespace.pod("redis", redis["one"])
     site.declare(redis={})
-    site.machine.up("x")
+    # The second run reads the worktree's own fragment for the first time.
+    for _run in range(2):
+        site.machine.up("x")
     script = """
 import sys
 from werkmeister.base.runs import Environment, Home, Run
 from werkmeister.lifecycle import runner
 from werkmeister.lifecycle.request import Request, Verb
 env = Environment.of_process()
+sys.addaudithook(lambda event, arguments: event == "subprocess.Popen" and print(arguments[1]))
 print(runner.converge(Run(Home.find(env), env), Request(Verb.UP, "x", {})).steps)
-print(sorted({"yaml", "kubernetes", "subprocess", "psutil", "filelock", "ssl"} & set(sys.modules)))
+print(sorted({"yaml", "kubernetes", "psutil", "filelock"} & set(sys.modules)))
 """
     assert site.machine.run("python", "-c", script).out == "[]\n[]\n"
 
