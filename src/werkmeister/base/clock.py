@@ -14,14 +14,14 @@ _MOST_AT_ONCE = 32
 
 def attempts(timeout: float, *, longest_pause: float = 0.25) -> Iterator[float]:
     """Yield the seconds passed, at once and then with growing pauses, until `timeout` is over."""
-    start, pause = time.monotonic(), 0.02
+    start = time.monotonic()
     while True:
         passed = time.monotonic() - start
         yield passed
         if passed >= timeout:
             return
-        time.sleep(pause)
-        pause = min(pause * 1.3, longest_pause)
+        # What is awaited is then noticed at most a tenth late.
+        time.sleep(min(0.01 + passed / 10, longest_pause))
 
 
 def wait_until(condition: Callable[[], object], timeout: float) -> bool:
