@@ -15,8 +15,8 @@ RELEASED = {
     "forwards": "name port address state reason shared features needed_by context namespace target probe pod "
     "connections reconnects",
     "caches": "name kind location size files age idle measured max_age prune used_by error",
-    "features": "name slug slot workspace state broken error has_env work_type issue_id task description memory "
-    "repos services",
+    "features": "name slug slot workspace state broken error unfinished has_env work_type issue_id task "
+    "description memory repos services",
     "repos": "name branch commit dirty changes ahead error",
     "services": "name type runtime state reason port url address memory",
 }
