@@ -73,6 +73,9 @@ class ServiceStatus:
     more_urls: Annotated[Mapping[str, str], NotForAgents] = field(default_factory=dict, metadata=OMITTED_IF_EMPTY)
     memory: Annotated[int | None, NotForAgents]
     """In bytes. None if it could not be found out, which is never 0."""
+    restarts: Annotated[int, Described("How often it was started again after exiting by itself.")] = 0
+    last_exit: Annotated[int | None, Described("The code with which it last exited by itself.")] = None
+    stale: Annotated[str | None, Described("Why it does not run the worktree's code. `up` mends that.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ RELEASED = {
     "features": "name slug slot workspace state broken error unfinished has_env work_type issue_id task "
     "description memory repos services",
     "repos": "name branch commit dirty changes ahead error",
-    "services": "name type runtime state reason port url address memory",
+    "services": "name type runtime state reason port url address memory restarts last_exit stale",
 }
 CONTROLLER = """
 import json, sys

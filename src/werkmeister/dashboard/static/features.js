@@ -129,13 +129,23 @@ function toolbar({ name, state }, busy) {
   );
 }
 
+function health({ state, reason, restarts, last_exit, stale }) {
+  const code = last_exit === null ? "" : `, last exit code ${last_exit}`;
+  return [
+    badge(state),
+    remark(reason),
+    restarts > 0 && remark(count(restarts, "restart") + code),
+    stale && h("p.remark", null, h("span.changed", null, "Stale: "), stale),
+  ];
+}
+
 function servicesTable(feature, busy) {
   if (!feature.services.length) return nothing(busy ? "Its services are on their way." : "It has no services.");
   const restart = (service) => () => act("restart", { feature: feature.name, service });
   const rows = feature.services.map((service) => [
     service.name,
     [h("b", null, service.name), " ", h("span.faint", null, service.runtime)],
-    [badge(service.state), remark(service.reason)],
+    health(service),
     [address(service.url), Object.values(service.more_urls ?? {}).map((url) => h("div", null, address(url)))],
     h("code", null, service.address ?? "–"),
     bytes(service.memory),

@@ -16,11 +16,12 @@ from werkmeister.drivers.containers.objects import Container
 from werkmeister.drivers.supervisor import daemon, programs
 from werkmeister.lifecycle import orphans
 from werkmeister.lifecycle.doctor.findings import Check, Found, Severity, found
+from werkmeister.lifecycle.status import report, table
 from werkmeister.model.facts import Wanted
 from werkmeister.model.feature import Feature
 from werkmeister.model.health import HealthState, PresenceState
-from werkmeister.model.stack import RuntimeKind, Stack
-from werkmeister.model.status import ForwardState
+from werkmeister.model.stack import Role, RuntimeKind, Stack
+from werkmeister.model.status import ForwardState, ServiceStatus
 from werkmeister.parts import port_slot
 from werkmeister.parts.forwards import report as forward_report
 from werkmeister.parts.routes import proxy
@@ -132,19 +133,32 @@ def copies(run: Run, settings: Settings) -> Iterator[Found]:
             yield found(Check.DISK, Severity.ERROR, f"{feature.name}: {unfinished}", journal.advice(feature.name))
 
 
+def _ailments(live: LiveStack, feature: Feature, service: ServiceStatus, check: Check, manager: str) -> Iterator[Found]:
+    """What `status` says of a service of a feature that is up."""
+    unit, title, fix = live.unit(service.name), f"{feature.name}, {service.name}", _advice("up", feature)
+    exits = f" ({counted})" if (counted := table.exits(service)) else ""
+    if service.state not in (HealthState.HEALTHY, HealthState.STARTING):
+        state = live.runtime(unit).presence(unit).state
+        if unit.role == Role.SERVICE and state != PresenceState.RUNNING:
+            message = f"{feature.name} is up, but {manager} has its service {unit.name} as {state}{exits}."
+        else:
+            message = f"{title} is {service.state}: {service.reason}{exits}."
+        yield found(check, Severity.ERROR, message, fix)
+    elif exits:
+        logs = f"`werkmeister logs {shlex.quote(feature.name)} {unit.name}` may say why."
+        yield found(check, Severity.NOTE, f"{title} has exited by itself{exits}.", logs)
+    if service.stale:
+        yield found(check, Severity.WARNING, f"{title} is stale: {service.stale}.", fix)
+
+
 def _services(run: Run, applied: _Applied, runtime: RuntimeKind, check: Check, manager: str) -> Iterator[Found]:
     live, feature = LiveStack(run, applied.stack), applied.feature
+    if applied.wanted == Wanted.RUNNING:
+        for service in report.services_of(live, runtime):
+            yield from _ailments(live, feature, service, check, manager)
+        return
     for unit in (unit for unit in applied.stack.services if unit.runtime == runtime):
-        state = live.runtime(unit).presence(unit).state
-        # A job that has run to its end is healthy, though nothing of it runs.
-        if (
-            applied.wanted == Wanted.RUNNING
-            and state != PresenceState.RUNNING
-            and live.health(unit).state != HealthState.HEALTHY
-        ):
-            message = f"{feature.name} is up, but {manager} has its service {unit.name} as {state}."
-            yield found(check, Severity.ERROR, message, _advice("up", feature))
-        elif applied.wanted != Wanted.RUNNING and state == PresenceState.RUNNING:
+        if live.runtime(unit).presence(unit).state == PresenceState.RUNNING:
             word, verb = ("paused", "pause") if applied.wanted == Wanted.PAUSED else ("down", "down")
             message = f"{feature.name} is {word}, but {manager} still runs its service {unit.name}."
             yield found(check, Severity.WARNING, message, _advice(verb, feature))

@@ -19,7 +19,7 @@ from werkmeister.model import json_form
 from werkmeister.model.facts import Wanted
 from werkmeister.model.feature import Feature
 from werkmeister.model.health import Health, HealthState
-from werkmeister.model.stack import Role, Unit
+from werkmeister.model.stack import Role, RuntimeKind, Unit
 from werkmeister.model.status import FeatureState, FeatureStatus, ProxyStatus, ServiceStatus, Status
 from werkmeister.parts import port_slot
 from werkmeister.parts.caches import report as caches
@@ -41,10 +41,12 @@ def _service(live: LiveStack, unit: Unit, health: Health) -> ServiceStatus:
     return ServiceStatus(**summary.service(unit, health), memory=memory.of(live, unit, health))
 
 
-def _services(live: LiveStack) -> list[ServiceStatus]:
+def services_of(live: LiveStack, runtime: RuntimeKind | None = None) -> list[ServiceStatus]:
     """A setup service is listed only when it has failed."""
-    units, failed = live.stack.units, live.facts.failed if live.facts.wanted == Wanted.RUNNING else {}
-    return in_parallel(lambda unit: _service(live, unit, live.health(unit)), live.stack.services) + [
+    failed = live.facts.failed if live.facts.wanted == Wanted.RUNNING else {}
+    units = {name: unit for name, unit in live.stack.units.items() if runtime in (None, unit.runtime)}
+    services = [unit for unit in units.values() if unit.role == Role.SERVICE]
+    return in_parallel(lambda unit: _service(live, unit, live.health(unit)), services) + [
         _service(live, units[name], Health(HealthState.UNHEALTHY, reason))
         for name, reason in failed.items()
         if name in units and units[name].role == Role.SETUP
@@ -65,7 +67,7 @@ def _feature(run: Run, feature: Feature, slot: int | None, containers: list[Cont
         unfinished = journal.unfinished(run.home, feature.slug)
         if stack := stack_records.stack(run.home, feature.slug):
             live = LiveStack(run, stack, seen=containers)
-            services = _services(live)
+            services = services_of(live)
         elif stack_records.stack_path(run.home, feature.slug).exists():
             problem = f"{stack_records.stack_path(run.home, feature.slug)} is damaged. Bring the feature up again."
     except WerkmeisterError as error:

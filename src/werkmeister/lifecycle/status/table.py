@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from werkmeister.base.tables import amount, columns
 from werkmeister.model.health import HealthState
-from werkmeister.model.status import FeatureState, RepoStatus, Status
+from werkmeister.model.status import FeatureState, RepoStatus, ServiceStatus, Status
 from werkmeister.parts.caches import table as caches
 from werkmeister.parts.forwards import table as forwards
 
@@ -23,6 +23,21 @@ def _repo_cells(repo: RepoStatus) -> tuple[str, str, str, str]:
     return repo.name, branch, ahead, f"{repo.changes} uncommitted" if repo.dirty else "none"
 
 
+def _state_cell(service: ServiceStatus) -> str:
+    return f"{service.state}, stale" if service.stale else service.state
+
+
+def exits(service: ServiceStatus) -> str | None:
+    if not service.restarts:
+        return None
+    code = "" if service.last_exit is None else f", last exit code {service.last_exit}"
+    return f"{service.restarts} restart{'s' * (service.restarts != 1)}{code}"
+
+
+def _service_remarks(service: ServiceStatus) -> list[str]:
+    return list(filter(None, (service.reason, exits(service), service.stale and f"stale: {service.stale}")))
+
+
 def rows(status: Status) -> list[tuple[str, ...]]:
     found: list[tuple[str, ...]] = []
     for feature in status.features:
@@ -31,7 +46,7 @@ def rows(status: Status) -> list[tuple[str, ...]]:
             found.append((*lead, "-", feature.state, "", "", ""))
             lead = ("", "")
         for service in feature.services:
-            facts = (service.name, service.state, memory_cell(service.memory))
+            facts = (service.name, _state_cell(service), memory_cell(service.memory))
             found.append((*lead, *facts, service.url or "", service.address or ""))
             lead = ("", "")
     return found
@@ -53,8 +68,8 @@ def remarks(status: Status) -> list[str]:
         found += [f"{feature.name}: {feature.error}"] if feature.error else []
         found += [f"{feature.name}: {feature.unfinished}"] if feature.unfinished else []
         found += [f"{feature.name}, {repo.name}: {repo.error}" for repo in feature.repos if repo.error]
-        ailing = (service for service in feature.services if service.reason)
-        found += [f"{feature.name}, {service.name}: {service.reason}" for service in ailing]
+        for service in feature.services:
+            found += [f"{feature.name}, {service.name}: {remark}" for remark in _service_remarks(service)]
     for slug in status.orphans:
         found.append(f"{slug} has lost its workspace, and may still run. Bring it up again, or clean up.")
     if default := status.proxy.default:
