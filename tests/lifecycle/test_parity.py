@@ -14,6 +14,7 @@ from fnmatch import fnmatch
 import pytest
 
 from tests.support.machine import container, process
+from werkmeister.base.home import Home
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,8 @@ def stories(request, new_machine_for_module):
     if request.param is container:
         machine.with_docker()
     machine.repo("app", {"api": request.param(), "web": process(depends_on=["api"])})
+    # A new home gets a random id, which is in its names and digests.
+    Home(machine.home).create()
     fresh = shutil.copytree(machine.account, machine.account.with_name("fresh"))
     playbooks = tell(machine, by_playbook, by_command)
     machine.end_processes()
