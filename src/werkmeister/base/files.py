@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import shutil
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
@@ -103,8 +104,6 @@ def read_state_or_empty(path: Path) -> dict[str, Any]:
 
 def remove(path: Path) -> None:
     """Delete a file, a link or a whole folder, read-only subfolders included. Links are never followed."""
-    import shutil
-
     with attempting(f"delete {path}"):
         if path.is_symlink() or not path.is_dir():
             path.unlink(missing_ok=True)

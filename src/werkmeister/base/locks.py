@@ -5,9 +5,10 @@ from __future__ import annotations
 import fcntl
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Literal, get_args
+from contextlib import ExitStack, contextmanager
+from typing import IO, Literal, get_args
 
+from werkmeister.base.clock import attempts, wait_until
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.home import Home
 
@@ -20,13 +21,19 @@ _PATIENCE = 3600
 _local = threading.local()
 
 
+def _take(stream: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
 @contextmanager
 def held(
     home: Home, kind: Kind, key: str = "", *, on_wait: Callable[[str], None] = lambda _step: None
 ) -> Iterator[None]:
     """Hold a lock. A thread may take one that it has again."""
-    from filelock import FileLock, Timeout
-
     mine: list[tuple[Kind, str]] = _local.__dict__.setdefault("held", [])
     if (kind, key) in mine:
         yield
@@ -34,25 +41,20 @@ def held(
     order = get_args(Kind)
     if mine and order.index(kind) < order.index(mine[-1][0]):
         raise RuntimeError(f"the {kind} lock must be taken before the {mine[-1][0]} lock")
-    name = f"{kind}-{key}" if key else kind
-    lock = FileLock(home.path / "locks" / name)
+    path = home.path / "locks" / (f"{kind}-{key}" if key else kind)
     home.create()
-    with attempting(f"lock {lock.lock_file}"):
-        (home.path / "locks").mkdir(exist_ok=True)
-        for timeout in (1, _PATIENCE):
-            try:
-                lock.acquire(timeout=timeout, poll_interval=0.02)
-                break
-            except Timeout:
+    with ExitStack() as opened:
+        with attempting(f"lock {path}"):
+            path.parent.mkdir(exist_ok=True)
+            stream = opened.enter_context(path.open("ab"))
+            if not wait_until(lambda: _take(stream), 1):
                 on_wait(f"wait for another run, which holds the {kind} lock")
-        else:
-            raise WerkmeisterError(f"Another run has held {lock.lock_file} for an hour. End that run, and try again.")
-    mine.append((kind, key))
-    try:
+                if not any(_take(stream) for _passed in attempts(_PATIENCE, longest_pause=0.02)):
+                    raise WerkmeisterError(f"Another run has held {path} for an hour. End that run, and try again.")
+        mine.append((kind, key))
+        opened.callback(mine.pop)
+        opened.callback(fcntl.flock, stream, fcntl.LOCK_UN)
         yield
-    finally:
-        mine.pop()
-        lock.release()
 
 
 def is_held(home: Home, kind: Kind, key: str) -> bool:

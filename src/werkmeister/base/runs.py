@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from werkmeister.base import events, files, layout, locks
 from werkmeister.base.document import Document
@@ -16,6 +16,9 @@ from werkmeister.base.environment import Environment
 from werkmeister.base.errors import WerkmeisterError, attempting
 from werkmeister.base.home import Home
 from werkmeister.base.process_tree import ProcessTree
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 GENERATED = "# Written by Werkmeister, which replaces any edit."
 _HEADER = GENERATED + " Stamp: {}\n"
@@ -40,6 +43,8 @@ class Memory:
     compose: dict[Path, Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """What `docker compose config` has answered, likewise."""
     processes: ProcessTree = field(default_factory=ProcessTree, repr=False)
+    caddyfiles: dict[str, Future[str]] = field(default_factory=dict, repr=False)
+    """What Caddy makes of each Caddyfile."""
     unsaved: dict[Path, str] = field(default_factory=dict, repr=False)
     """Files that spare later runs some work. They are written once a run has gone well."""
 

@@ -10,11 +10,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
 from werkmeister.base import files, unix_http
-from werkmeister.base.clock import attempts
+from werkmeister.base.clock import attempts, in_background
 from werkmeister.base.commands import Command, output
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.home import Home
@@ -96,6 +97,16 @@ def _load(home: Home, role: str, compiled: str) -> None:
         raise WerkmeisterError(f"Caddy refused its new config, and the old one serves on: {body.decode().strip()}")
 
 
+def _compiling(run: Run, caddy: Sequence[str], caddyfile: str) -> Future[str]:
+    """Have Caddy turn a Caddyfile into JSON, in the background and only once. It writes nothing."""
+    if caddyfile not in run.memory.caddyfiles:
+        command = Command([*caddy, "adapt", "--adapter", "caddyfile", "--config", "/dev/stdin"], _env(run.home))
+        run.memory.caddyfiles[caddyfile] = in_background(
+            lambda: output(command, "compile the routes", stdin=caddyfile, timeout=120)
+        )
+    return run.memory.caddyfiles[caddyfile]
+
+
 def configure(run: Run, role: str, context: Mapping[str, Any], check: Callable[[str], None] | None = None) -> None:
     """Render, compile and check a config, and switch to it if that Caddy runs. Only then is it written."""
     home, source = run.home, folder(run.home) / f"{role}.Caddyfile"
@@ -105,14 +116,12 @@ def configure(run: Run, role: str, context: Mapping[str, Any], check: Callable[[
     text = run.stamped(template, {**context, **sockets}, current)
     is_live = live_config(home, role) is not None
     is_whole = is_serving(home, role) if is_live else _parsed(files.read_text(_compiled_file(home, role))) is not None
-    if (text != current or not is_whole) and run.will(f"{'switch' if is_live else 'configure'} the proxy's {role}"):
-        draft = source.with_name(f".{source.name}")
-        files.write_text(draft, text)
-        try:
-            argv = [*finder.ensure(run, finder.CADDY), "adapt", "--adapter", "caddyfile", "--config", str(draft)]
-            compiled = output(Command(argv, _env(home)), "compile the routes", timeout=120)
-        finally:
-            files.remove(draft)
+    is_due = text != current or not is_whole
+    if is_due and run.check and (caddy := finder.find(run, finder.CADDY)):
+        # The real run then finds it done, since the parts before this one take as long.
+        _compiling(run, caddy, text)
+    if is_due and run.will(f"{'switch' if is_live else 'configure'} the proxy's {role}"):
+        compiled = _compiling(run, finder.ensure(run, finder.CADDY), text).result()
         if check:
             check(compiled)
         if is_live:

@@ -21,6 +21,7 @@ from werkmeister.parts import port_slot
 from werkmeister.parts.routes import proxy_port
 from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.stack import networking
+from werkmeister.parts.workspace import removal
 from werkmeister.planning import needed_forwards, planner, selection
 from werkmeister.planning.compose import isolation, networks
 from werkmeister.planning.compose.mounts import Worktree
@@ -35,6 +36,7 @@ class Plan:
     request: Request
     was_revised: bool = False
     """Whether applying it has proved it wrong, so that the dry run no longer says which parts have work."""
+    _has_taken_stock: bool = False
 
     def revise(self, *, source_too: bool = False) -> None:
         """Have the stack planned again, when it is next asked for. The repos are read again only on request."""
@@ -147,6 +149,12 @@ class Plan:
         stack, warnings = planner.plan(self.inputs)
         self.sandbox.warn(self.run, warnings)
         return stack
+
+    def take_stock(self) -> None:
+        """Refuse a removal that would lose work. This is the look before anything stops, so once is enough."""
+        if not self._has_taken_stock:
+            removal.take_stock(self.run, self.feature, force=self.request.force)
+            self._has_taken_stock = True
 
     def runnable_stack(self) -> Stack:
         """The stack, for a part that makes what it runs on. If it is to start, nothing must forbid that."""

@@ -53,6 +53,8 @@ def make_workspace(run: Run, plan: Plan) -> Values:
 
 
 def remove_workspace(run: Run, plan: Plan) -> Values:
+    if run.check:
+        plan.take_stock()
     return removal.converge(run, plan.feature, force=plan.request.force)
 
 
@@ -179,7 +181,7 @@ def _take_stock_at_rest(run: Run, plan: Plan) -> None:
 def remove_stack(run: Run, plan: Plan) -> Values:
     """No data goes until the workspace has been seen to hold no work, with its services stopped."""
     feature, force = plan.feature, plan.request.force
-    removal.take_stock(run, feature, force=force)
+    plan.take_stock()
     mounts.refuse_below(run.home.feature(feature.slug))
     disk_reserve.release_if_full(run)
     with run.lock("feature", feature.slug) if run.home.feature(feature.slug).exists() else nullcontext():

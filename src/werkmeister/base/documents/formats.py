@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -51,8 +52,6 @@ def upstream(address: str) -> Upstream:
 
 
 def _subnet(value: str) -> None:
-    import ipaddress
-
     if ipaddress.IPv4Network(value).prefixlen > 26:
         raise ValueError(value)
 

@@ -7,7 +7,7 @@ from werkmeister.base.errors import InputError
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
-from werkmeister.drivers import ports
+from werkmeister.drivers import caddy, ports
 from werkmeister.drivers.supervisor import groups
 from werkmeister.records import features
 
@@ -21,8 +21,6 @@ def kept(home: Home) -> int | None:
 
 
 def _is_ours(home: Home, port: int) -> bool:
-    from werkmeister.drivers import caddy
-
     listening = caddy.live_config(home, "edge")
     if listening is not None:
         return f':{port}"' in listening

@@ -11,7 +11,7 @@ from werkmeister.base import files
 from werkmeister.base.runs import Run
 from werkmeister.drivers import git
 from werkmeister.model.compose import Reading
-from werkmeister.parts.workspace import worktrees
+from werkmeister.parts.workspace import mounted_config, worktrees
 from werkmeister.sources.checkouts import Checkout
 from werkmeister.sources.compose import reading
 
@@ -45,6 +45,4 @@ def apply(run: Run, checkouts: Mapping[str, Checkout], readings: Mapping[str, Re
             _copy(run, checkout, missing)
         # Once for each content of the Compose files, so that an unchanged run neither reads nor repeats this.
         if is_new and found.project and not run.check:
-            from werkmeister.parts.workspace import mounted_config
-
             run.warn(*mounted_config.warnings(found.project, checkout))

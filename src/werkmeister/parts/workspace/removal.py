@@ -121,6 +121,7 @@ def take_stock(run: Run, feature: Feature, *, force: bool) -> None:
 
 
 def converge(run: Run, feature: Feature, *, force: bool = False) -> dict[str, Any]:
+    """It takes stock a last time, right before it deletes. A dry run's caller has just done that."""
     removal, record = _Removal(run, feature), features.record(run.home, feature.slug)
     if not has_workspace(feature) and not features.record_path(run.home, feature.slug).exists():
         # A run may have been killed between deleting the record and its folder.
@@ -130,7 +131,8 @@ def converge(run: Run, feature: Feature, *, force: bool = False) -> dict[str, An
                     folder.rmdir()
         return removal.result()
     with run.lock("feature", feature.slug):
-        take_stock(run, feature, force=force)
+        if not run.check:
+            take_stock(run, feature, force=force)
         if has_workspace(feature) and run.will(f"delete the workspace {feature.workspace}"):
             with attempting(f"delete {feature.workspace}"):
                 removal.apply()
