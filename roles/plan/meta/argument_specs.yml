@@ -17,7 +17,7 @@ argument_specs:
         description: Whether to start anything, or only to prepare it.
         type: bool
       werkmeister_data_from:
-        description: A feature or a snapshot to copy data from, if there is none yet. By default, C(data_from).
+        description: A feature, a snapshot or C(repo:NAME) to seed a feature with no data from. By default, C(data_from).
         type: raw
       werkmeister_force:
         description: Whether a removal goes ahead although uncommitted work would be lost.

@@ -37,7 +37,7 @@ class CreateForm(BaseModel):
     starting_prompt: str | None = _remembered("starting_prompt")
     description: str | None = _remembered("description")
     issue_id: str | None = _remembered("issue_id")
-    data_from: str | None = Field(None, description="A feature or a snapshot to copy its data from.")
+    data_from: str | None = Field(None, description="A feature, a snapshot or repo:NAME to copy its data from.")
     start: bool = Field(True, description="Start its services, or only prepare them.")
 
     @property

@@ -22,7 +22,7 @@ from werkmeister.parts.stack import other_homes, pausing, starting, summary, tea
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.parts.workspace import creation, removal
 from werkmeister.planning import needed_forwards, route_table
-from werkmeister.records import features, slot_ledger, stack_records
+from werkmeister.records import data_lists, features, slot_ledger, stack_records
 from werkmeister.sources import secret_commands
 
 Values = dict[str, Any]
@@ -133,6 +133,7 @@ def start_stack(run: Run, plan: Plan) -> Values:
     stack, start, restart = plan.runnable_stack(), plan.request.start, _to_restart(run, plan)
     other_homes.refuse_collisions(run, stack)
     on_ipv6 = stack_records.facts(run.home, stack.slug).on_ipv6
+    data_lists.write(run, stack)
     seeding.apply(run, plan.sandbox, stack, plan.request.data_from)
     with run.lock("feature", stack.slug):
         run.warn(*recovery.finish(run, stack.slug, bring_back=not start))

@@ -61,6 +61,10 @@ class Store:
     login: Login = Login()
     consoles: Mapping[int, str] = field(default_factory=dict)
     """The ports on which it also serves web pages, each with the image that does so."""
+    data_paths: tuple[str, ...] = ()
+    """The folders in which its images keep their data."""
+    data_variable: str = ""
+    """The variable that names another such folder."""
 
     def url_pattern(self, user: str = "", password: str = "", database: str = "") -> str:
         user, password, database = (quote(part, safe="") for part in (user, password, database))
@@ -84,6 +88,8 @@ POSTGRES = Store(
         database_is_user=True,
         fragment_prefix="POSTGRES_",
     ),
+    data_paths=("/var/lib/postgresql", "/bitnami/postgresql", "/home/postgres/pgdata"),
+    data_variable="PGDATA",
 )
 
 TABLE = (
@@ -100,6 +106,7 @@ TABLE = (
             default_user="root",
             default_user_password=("MYSQL_ROOT_PASSWORD", "MARIADB_ROOT_PASSWORD"),
         ),
+        data_paths=("/var/lib/mysql", "/bitnami/mysql", "/bitnami/mariadb"),
     ),
     Store(
         "redis",
@@ -112,6 +119,7 @@ TABLE = (
         variable="REDIS_URL",
         login=Login(password_option="--requirepass"),
         consoles={8001: "redis-stack"},
+        data_paths=("/data", "/bitnami/redis", "/bitnami/valkey"),
     ),
     Store(
         "mongodb",
@@ -119,6 +127,7 @@ TABLE = (
         images=("mongo", "mongodb"),
         servers=("mongod",),
         login=Login(user=("MONGO_INITDB_ROOT_USERNAME",), password=("MONGO_INITDB_ROOT_PASSWORD",)),
+        data_paths=("/data/db", "/data/configdb", "/bitnami/mongodb"),
     ),
     Store(
         "amqp",
@@ -127,6 +136,7 @@ TABLE = (
         servers=("rabbitmq-server",),
         login=Login(user=("RABBITMQ_DEFAULT_USER",), password=("RABBITMQ_DEFAULT_PASS",)),
         consoles={15672: "rabbitmq"},
+        data_paths=("/var/lib/rabbitmq", "/bitnami/rabbitmq"),
     ),
     Store("memcached", 11211, images=("memcached",), servers=("memcached",)),
 )

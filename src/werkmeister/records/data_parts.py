@@ -6,8 +6,9 @@ import os
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from werkmeister.base.errors import WerkmeisterError, attempting
 
@@ -16,12 +17,23 @@ CHUNK = 1 << 20
 _HOLE = bytes(1 << 16)
 
 
+class PartKind(StrEnum):
+    VOLUME = "volume"
+    FOLDER = "folder"
+    """A service's data folder."""
+    TREE = "tree"
+    """A folder in a repo."""
+    FILE = "file"
+    """A file in a repo. For this kind and the next, `ROOT` stands for the folder around it."""
+    SQLITE = "sqlite"
+    """A database in a repo, with its side files."""
+
+
 @dataclass(frozen=True)
 class Part:
-    kind: str
-    """ "volume" or "folder"."""
+    kind: PartKind
     key: str
-    """What it is called in every feature: a volume's name in the Compose file, or a data folder's service."""
+    """What it is called in every feature: a volume's name in the Compose file, a data folder's service, or a path."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """The user's own labels on a volume."""
     foreign: bool = False
@@ -30,8 +42,22 @@ class Part:
     size: int = 0
     crc: int = 0
 
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Part:
+        return cls(**{**state, "kind": PartKind(state["kind"])})
+
+    @property
+    def is_volume(self) -> bool:
+        return self.kind == PartKind.VOLUME
+
+    @property
+    def is_in_repo(self) -> bool:
+        return self.kind not in (PartKind.VOLUME, PartKind.FOLDER)
+
     def __str__(self) -> str:
-        return f"the volume {self.key}" if self.kind == "volume" else f"the data folder of {self.key}"
+        if self.is_in_repo:
+            return self.key + "/" * (self.kind == PartKind.TREE)
+        return f"the volume {self.key}" if self.is_volume else f"the data folder of {self.key}"
 
 
 Stream = Generator[bytes, None, None]

@@ -32,6 +32,8 @@ class Journal:
     """While the data is being replaced, what was there before. Its files are in `copies`."""
     restored: bool = False
     """Whether new data is wholly in place, so that only setups and starts remain."""
+    keys: Sequence[str] = ()
+    """The places in the worktrees that are being replaced. Undoing it touches no other."""
     action: str = "copy of its data"
     """What was begun, as in "the restore of the snapshot one"."""
 
@@ -43,6 +45,10 @@ def folder(home: Home, slug: str) -> Path:
 
 def copies(home: Home, slug: str) -> Path:
     return folder(home, slug) / "copies"
+
+
+def scratch(home: Home, slug: str) -> Path:
+    return copies(home, slug) / "scratch"
 
 
 def _path(home: Home, slug: str) -> Path:
@@ -59,7 +65,7 @@ def read(home: Home, slug: str) -> Journal | None:
         ) from error
     if state is None:
         return Journal() if folder(home, slug).exists() else None
-    return Journal(**{**state, "old": state["old"] and [Part(**part) for part in state["old"]]})
+    return Journal(**{**state, "old": state["old"] and [Part.from_state(part) for part in state["old"]]})
 
 
 def unfinished(home: Home, slug: str) -> str | None:

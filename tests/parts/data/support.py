@@ -3,9 +3,11 @@
 import hashlib
 import os
 import signal
+import sqlite3
 import stat
 import sys
 import warnings
+from contextlib import closing
 from unittest import mock
 
 from werkmeister.records import journal
@@ -80,3 +82,23 @@ def killed(work, *, at_step=None, at_call=None, watched=False):
         os._exit(0)
     finally:
         os._exit(1)
+
+
+def database(path, *texts, mode="DELETE"):
+    """An open SQLite file that has gained these rows."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    connection.executescript(f"PRAGMA journal_mode = {mode}; CREATE TABLE IF NOT EXISTS notes (text)")
+    connection.executemany("INSERT INTO notes VALUES (?)", [[text] for text in texts])
+    return connection
+
+
+def rows(path):
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as connection:
+        return [text for (text,) in connection.execute("SELECT text FROM notes")]
+
+
+def archived(machine, slug):
+    """The files of a feature in the archive, by their paths in its workspace."""
+    entries = sorted(machine.home.glob(f"archive/{slug}-*"))
+    return {str(path.relative_to(entry)): path for entry in entries for path in entry.rglob("*") if path.is_file()}

@@ -140,7 +140,7 @@ def test_a_damaged_snapshot_is_refused_before_anything_stops(shop):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 2'), "saved by a newer Werkmeister"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "saved by a newer Werkmeister"),
         (lambda text: text.replace('"key": "store"', '"key": "../store"'), "is damaged"),
         (lambda text: text.replace('"file": "', '"file": "../'), "is damaged"),
         (lambda text: text.replace('"size": ', '"size": 1'), "missing or cut short"),

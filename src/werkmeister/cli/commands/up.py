@@ -29,7 +29,7 @@ def command(
     runtime: Annotated[str | None, typer.Option(help="container or process.")] = None,
     standalone: Annotated[bool | None, typer.Option(help="Run on the shared checkouts, with no worktrees.")] = None,
     data_from: Annotated[
-        str | None, typer.Option(help="A feature or a snapshot to copy data from, if this one has none yet.")
+        str | None, typer.Option(help="A feature, a snapshot or repo:NAME to copy data from, if it has none yet.")
     ] = None,
     pr: Annotated[
         int | None, typer.Option(min=1, metavar="NUMBER", help="A pull request of the first repo, to review.")

@@ -24,6 +24,8 @@ class Container:
     labels: Mapping[str, str]
     volumes: Mapping[str, bool]
     """The volumes that it mounts, and whether it may write to each."""
+    binds: Sequence[str] = ()
+    """The paths of the host that it may write to."""
 
     @classmethod
     def from_api(cls, row: Row) -> Container:
@@ -33,9 +35,9 @@ class Container:
             if name := mount.get("Name"):
                 volumes[name] = volumes.get(name) or mount["RW"]
         name = (row["Names"] or ["/"])[0][1:]
-        return cls(
-            row["Id"], name, row["Image"], row["State"], int(code[1]) if code else None, row["Labels"] or {}, volumes
-        )
+        binds = [mount["Source"] for mount in row.get("Mounts") or () if mount.get("Type") == "bind" and mount["RW"]]
+        exit_code = int(code[1]) if code else None
+        return cls(row["Id"], name, row["Image"], row["State"], exit_code, row["Labels"] or {}, volumes, binds)
 
     @property
     def is_one_off(self) -> bool:

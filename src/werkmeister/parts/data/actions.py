@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
+from werkmeister.base import files
 from werkmeister.base import settings as home_settings
 from werkmeister.base.errors import InputError, RefusedError, WerkmeisterError
 from werkmeister.base.runs import Run
@@ -17,7 +19,10 @@ from werkmeister.parts.data import fit, recovery, store, transfers, writers
 from werkmeister.parts.data.data import Data
 from werkmeister.parts.data.store import Snapshot
 from werkmeister.records import data_parts, features, journal, stack_records
-from werkmeister.records.data_parts import Part, Reader
+from werkmeister.records.data_parts import Part
+
+_ROOM_TO_START = 16 << 20
+"""With fewer bytes free than this, a service that does not start is taken to lack room."""
 
 
 def _feature(run: Run, name: object) -> Feature:
@@ -42,18 +47,27 @@ def save(run: Run, feature_name: object, given: object, *, force: bool) -> dict[
         stack, data = stack_records.applied(run.home, feature.slug, feature.name), Data(run, feature.slug)
         if not data.parts():
             raise InputError(
-                f"{feature.name} has no data to save: no volume, and nothing in a service's $WERKMEISTER_DATA_DIR."
+                f"{feature.name} has no data to save: no volume, and nothing in a service's $WERKMEISTER_DATA_DIR. "
+                "If it keeps data in its repo, name those files under the service's `data`."
             )
         data.refuse_other_users(replacing=False)
         if not run.will(f"save the snapshot {name}"):
             return {"name": name, "summary": [f"A run would save the data of {feature.name} as the snapshot {name}."]}
         draft = journal.copies(run.home, feature.slug)
-        with transfers.journalled(run, feature, "Nothing was saved.") as entry:
+        with transfers.journalled(run, feature, f"save of the snapshot {name}", "Nothing was saved.") as entry:
             kept = data.keep(transfers.hold_still(run, feature, entry), draft)
             created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             problems = writers.bring_back(run, feature.slug, entry.ran)
+            if problems and shutil.disk_usage(draft.parent).free < _ROOM_TO_START:
+                files.remove(draft)
+                # One that is failing over and over would be taken for running, and not be started afresh.
+                transfers.hold_still(run, feature, entry)
+                raise WerkmeisterError(
+                    "The copy left no room for the services to start. Free some disk space, then run it again."
+                )
             data_parts.flush(kept, draft)
-            store.publish(run, saved := Snapshot(name, feature.name, created, fit.services(stack), kept), draft)
+            saved = Snapshot(name, feature.name, created, fit.services(stack), kept, data.in_repos.coverage)
+            store.publish(run, saved, draft)
     if problems:
         raise WerkmeisterError(
             "\n".join([f"The snapshot {name} is saved, but a service did not come back.", *problems])
@@ -71,9 +85,9 @@ def opened(run: Run, snapshot: Snapshot, wanted: Sequence[Part]) -> transfers.So
             pass
 
     @contextmanager
-    def held() -> Iterator[tuple[Sequence[Part], Reader]]:
+    def held() -> Iterator[transfers.Offer]:
         with run.lock("snapshot", snapshot.name):
-            yield wanted, read
+            yield transfers.Offer(snapshot.parts, read, snapshot.coverage)
 
     return held()
 
@@ -84,13 +98,15 @@ def restore(run: Run, feature_name: object, name: object) -> dict[str, Any]:
     with run.lock("feature", feature.slug):
         stack = stack_records.applied(run.home, feature.slug, feature.name)
         wanted = fit.usable(run, title, snapshot.services, snapshot.parts, stack)
+        if not wanted and any(part.is_in_repo for part in snapshot.parts):
+            raise InputError(f"Nothing of {title} can be restored in {feature.name}. The warnings say why.")
         if not wanted:
             raise InputError(f"All of {title} is in volumes, and {feature.name} runs no container. Name another.")
         run.warn(*recovery.finish(run, feature.slug))
         Data(run, feature.slug).refuse_other_users(replacing=True)
         source = opened(run, snapshot, wanted)
         if run.will(f"restore {title}"):
-            transfers.replace(run, feature, source, needs_docker=any(part.kind == "volume" for part in wanted))
+            transfers.replace(run, feature, stack, source, f"restore of {title}")
     line = f"A run would give {feature.name}" if run.check else f"{feature.name} now has"
     summary = [f"{line} the data of {title}, saved from {snapshot.feature} on {_local(snapshot.created)}."]
     return {"name": snapshot.name, "snapshot": store.describe(run.home, snapshot.name), "summary": summary}
@@ -128,7 +144,7 @@ def listed(run: Run, feature_name: object = None) -> dict[str, Any]:
         if each["error"]:
             rows.append((each["name"], "-", "-", "-", "broken"))
         else:
-            holds = ", ".join([*each["volumes"], *(f"{name}/" for name in each["folders"])])
+            holds = ", ".join([*each["volumes"], *(f"{name}/" for name in each["folders"]), *each["files"]])
             rows.append((each["name"], each["feature"], _local(each["created"]), amount(each["size"]), holds))
     errors = [each["error"] for each in found if each["error"]]
     none = f"There are no snapshots {f'of {wanted}' if wanted else f'in {run.home.path}'} yet."

@@ -1,9 +1,12 @@
-"""One feature's data: its own volumes and its services' data folders. Shared volumes and caches are not."""
+"""One feature's data: its own volumes, its services' data folders and its repos' data files.
+
+Shared volumes and caches are not.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,19 +18,25 @@ from werkmeister.drivers.containers import docker as daemon
 from werkmeister.drivers.containers import labels, ownership
 from werkmeister.drivers.containers.docker import Docker
 from werkmeister.drivers.containers.objects import Container, Volume
-from werkmeister.parts.data import folders
+from werkmeister.model import data_places
+from werkmeister.model.stack import Stack
+from werkmeister.parts.data import folders, repo_parts
 from werkmeister.parts.data.copier import Copier
 from werkmeister.parts.data.streaming import copy_all
+from werkmeister.parts.stack import data_removal
 from werkmeister.parts.stack.container_project import Project
-from werkmeister.records import data_parts, stack_records
-from werkmeister.records.data_parts import Part, Reader, Stream
+from werkmeister.records import data_parts, features, stack_records
+from werkmeister.records.data_files import DataFiles, is_empty
+from werkmeister.records.data_parts import Part, PartKind, Reader, Stream
 
 _SET_ANEW = (labels.COMPOSE, "com.werkmeister.")
 
 
 class Data:
-    def __init__(self, run: Run, slug: str) -> None:
+    def __init__(self, run: Run, slug: str, stack: Stack | None = None) -> None:
+        """By default, `stack` is the one that was last applied."""
         self.run, self.slug = run, slug
+        self.stack = stack or stack_records.stack(run.home, slug)
         self.project = f"{run.home.prefix}-{slug}"
         self.folder = stack_records.data_folder(run.home, slug)
         self.labels = labels.of(run.home, slug)
@@ -40,10 +49,23 @@ class Data:
     def copier(self) -> Copier:
         return Copier(self.docker, self.run.home, self.slug)
 
+    @cached_property
+    def in_repos(self) -> DataFiles:
+        if self.stack:
+            return DataFiles.of(self.run, self.stack)
+        workspace = features.recorded_workspace(self.run.home, self.slug) or self.run.home.feature(self.slug)
+        return DataFiles(self.run, workspace, {}, {})
+
     @property
     def uses_docker(self) -> bool:
         stack, facts = stack_records.stack(self.run.home, self.slug), stack_records.facts(self.run.home, self.slug)
         return Project(self.run, stack, facts).was_started if stack else facts.uses_docker
+
+    def _is_in_repo(self, volume: str) -> bool:
+        """Whether a volume only stands for a folder that is data in its own right."""
+        written = self.stack.sections.get("volumes", {}).get(volume, {}) if self.stack else {}
+        device = Path((written.get("driver_opts") or {}).get("device", ""))
+        return any(device.is_relative_to(self.in_repos.path(key)) for key in self.in_repos.planned)
 
     def _volumes(self) -> dict[str, Volume]:
         """By their keys in the Compose file."""
@@ -52,30 +74,34 @@ class Data:
             key = volume.labels.get(labels.COMPOSE_VOLUME) or name.removeprefix(f"{self.project}_")
             if volume.is_plain:
                 found[key] = volume
-            else:
+            elif not self._is_in_repo(key):
                 self.run.warn(f"The volume {key} has its own driver or options, so snapshots and forks leave it out.")
         return found
 
     def _folders(self) -> list[Path]:
         with attempting(f"list {self.folder}"):
             found = sorted(self.folder.iterdir()) if self.folder.is_dir() else []
-            return [path for path in found if path.is_dir() and not path.is_symlink() and not folders.is_empty(path)]
+            return [path for path in found if path.is_dir() and not path.is_symlink() and not is_empty(path)]
 
-    def parts(self) -> list[Part]:
-        """What there is now. A folder with nothing in it is no data."""
+    def parts(self, keys: Collection[str] | None = None) -> list[Part]:
+        """What there is now. A folder with nothing in it is no data. With `keys`, it looks only there in the repos."""
         found = []
         for key, volume in self._volumes().items():
             own = {name: text for name, text in volume.labels.items() if not name.startswith(_SET_ANEW)}
-            found.append(Part("volume", key, own))
-        return [*found, *(Part("folder", path.name) for path in self._folders())]
+            found.append(Part(PartKind.VOLUME, key, own))
+        found += [Part(PartKind.FOLDER, path.name) for path in self._folders()]
+        filled = self.in_repos.filled() if keys is None else filter(self.in_repos.has_data, keys)
+        return [*found, *(repo_parts.at(self.in_repos, key) for key in filled)]
+
+    def _is_foreign(self, part: Part) -> bool:
+        if part.is_in_repo:
+            return repo_parts.is_foreign(self.in_repos, part)
+        return not part.is_volume and folders.is_foreign(self.folder / part.key)
 
     def with_owners(self, found: Sequence[Part]) -> list[Part]:
         """Mark the folders that need Docker. It reads them whole, so their writers must have stopped."""
         contained = self.uses_docker
-        return [
-            replace(part, foreign=contained and part.kind == "folder" and folders.is_foreign(self.folder / part.key))
-            for part in found
-        ]
+        return [replace(part, foreign=contained and self._is_foreign(part)) for part in found]
 
     def _users(self) -> list[tuple[Container, str, bool]]:
         """Each container that has one of the volumes, with that volume and whether it may write there."""
@@ -87,7 +113,9 @@ class Data:
         """The services that can write to these parts."""
         contained = (each for each, _volume, writes in self._users() if writes and each.has_labels(self.labels))
         names = {container.labels.get(labels.SERVICE, "") for container in contained}
-        return names | {part.key for part in found if part.kind == "folder"}
+        for part in found:
+            names |= data_places.writers(self.stack, part.key) if self.stack and part.is_in_repo else set()
+        return names | {part.key for part in found if part.kind == PartKind.FOLDER}
 
     def refuse_other_users(self, *, replacing: bool) -> None:
         """Only services can be stopped and brought back: not a one-off command, nor somebody else's container."""
@@ -103,7 +131,9 @@ class Data:
                 )
 
     def read(self, part: Part) -> Stream:
-        if part.kind == "volume":
+        if part.is_in_repo:
+            return repo_parts.read(self.in_repos, part, self.slug, self.copier if part.foreign else None)
+        if part.is_volume:
             return self.copier.read(self._volumes()[part.key].name, is_volume=True)
         path = self.folder / part.key
         return self.copier.read(str(path), is_volume=False) if part.foreign else folders.pack(path)
@@ -112,19 +142,33 @@ class Data:
         """Copy parts into files."""
         return copy_all(found, self.read, partial(data_parts.keep, folder=folder))
 
-    def clear(self) -> None:
-        """Delete it all, with the stopped containers that would keep Docker from deleting a volume."""
+    def clear(self, keys: Collection[str]) -> None:
+        """Delete the volumes, the data folders and these places in the worktrees.
+
+        Stopped containers would keep Docker from deleting a volume, so they go too.
+        """
         for container in {each.id for each, _volume, _writes in self._users() if each.has_labels(self.labels)}:
             self.docker.remove("remove a stopped container", container)
         for volume in self._volumes().values():
             self.docker.remove_volume(volume.name)
         for path in self._folders():
-            stack = stack_records.stack(self.run.home, self.slug)
-            ownership.remove(self.run.env, path, stack.compose_file if stack else None)
+            ownership.remove(self.run.env, path, self.stack.compose_file if self.stack else None)
+        for key in keys:
+            was_folder = self.in_repos.path(key).is_dir()
+            data_removal.delete(self.in_repos, key)
+            # A copy holds no empty folder, but a service that made this one may count on it.
+            if was_folder:
+                with attempting(f"create {self.in_repos.path(key)}"):
+                    self.in_repos.path(key).mkdir(exist_ok=True)
 
     def _fill(self, part: Part, chunks: Stream) -> None:
         path = self.folder / part.key
-        if part.kind == "volume":
+        if part.is_in_repo:
+            # Under rootless Docker, a single file's owner as we read it is not the one that a container sees.
+            by_docker = part.foreign and self.uses_docker
+            by_docker = by_docker and (part.kind == PartKind.TREE or not self.docker.info().is_rootless)
+            repo_parts.fill(self.in_repos, part, chunks, self.copier if by_docker else None)
+        elif part.is_volume:
             name = f"{self.project}_{part.key}"
             # With Compose's own labels, so that it takes the volume as one that it made.
             marks = {
@@ -144,13 +188,13 @@ class Data:
             files.remove(path)
             folders.unpack(chunks, path)
 
-    def fill(self, wanted: Sequence[Part], read: Reader) -> None:
-        """Make parts that are not there."""
-        if any(part.kind == "volume" for part in wanted):
+    def fill(self, wanted: Sequence[Part], read: Reader, keys: Collection[str]) -> None:
+        """Make parts that are not there, and then the empty folders that a start needs where data was cleared."""
+        if any(part.is_volume or (part.foreign and self.uses_docker) for part in wanted):
             self.copier.provide_image()
         copy_all(wanted, read, self._fill)
-        stack = stack_records.stack(self.run.home, self.slug)
-        for folder in stack.folders if stack else ():
-            if Path(folder).parent == self.folder:
+        cleared = [self.folder, *map(self.in_repos.path, keys)]
+        for folder in self.stack.folders if self.stack else ():
+            if any(map(Path(folder).is_relative_to, cleared)) and not os.path.lexists(folder):
                 with attempting(f"create {folder}"):
                     os.makedirs(folder, exist_ok=True)

@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from werkmeister.base.errors import InputError
 from werkmeister.base.runs import Run
+from werkmeister.drivers import sqlite
+from werkmeister.model.data_places import Coverage, Reason, holds, overlap, repo_of
 from werkmeister.model.stack import RuntimeKind, Stack
-from werkmeister.records.data_parts import Part
+from werkmeister.records.data_files import DataFiles
+from werkmeister.records.data_parts import Part, PartKind
 
 
 def services(stack: Stack) -> dict[str, str | None]:
@@ -27,10 +30,49 @@ def usable(run: Run, source: str, theirs: Mapping[str, str | None], found: Seque
     for name, image in ours.items():
         if image and theirs.get(name) not in (None, image):
             run.warn(f"{name} runs {image} in {stack.name}, but {theirs[name]} wrote the data of {source}.")
-    if not stack.running_in(RuntimeKind.CONTAINER) and any(part.kind == "volume" for part in found):
+    if not stack.running_in(RuntimeKind.CONTAINER) and any(part.is_volume for part in found):
         run.warn(f"{stack.name} runs no container, so the volumes of {source} are left out.")
-    return on_offer(found, stack)
+    return on_offer(run, found, stack)
 
 
-def on_offer(found: Sequence[Part], stack: Stack) -> list[Part]:
-    return [part for part in found if part.kind == "folder" or stack.running_in(RuntimeKind.CONTAINER)]
+def _objection(data: DataFiles, part: Part) -> str | None:
+    """Why a part must not be written into this feature's repo. A copy cannot make a path data here."""
+    key, path = part.key, data.path(part.key)
+    if repo_of(key) not in data.roots:
+        return "this feature runs nothing from that repo"
+    if not data.is_ours(key):
+        return f"{data.root(key)} is a checkout of yours, in which nothing is replaced"
+    if obstacle := data.obstacle(key):
+        return obstacle
+    if any(holds(place, key) for place in data.usable):
+        return None
+    is_free = not path.exists() or sqlite.is_database(path) or (path.is_file() and not path.stat().st_size)
+    if part.kind == PartKind.SQLITE and is_free and data.is_ignored(key):
+        return None
+    return "it is not data in this feature. Name it under a service's `data`"
+
+
+def on_offer(run: Run, found: Sequence[Part], stack: Stack) -> list[Part]:
+    data, wanted = DataFiles.of(run, stack), []
+    for part in found:
+        if part.is_in_repo and (objection := _objection(data, part)):
+            run.warn(f"{part} is left out, since {objection}.")
+        elif not part.is_volume or stack.running_in(RuntimeKind.CONTAINER):
+            wanted.append(part)
+    return wanted
+
+
+def needs_docker(wanted: Sequence[Part], stack: Stack) -> bool:
+    """Only Docker can make volumes, and the files of a container's own user."""
+    has_containers = bool(stack.running_in(RuntimeKind.CONTAINER))
+    return has_containers and any(part.is_volume or part.foreign for part in wanted)
+
+
+def emptied(data: DataFiles, found: Sequence[Part], coverage: Coverage) -> dict[str, Reason]:
+    """The places in a feature's worktrees where a copy looked for data, and found none."""
+    held = [part.key for part in found if part.is_in_repo]
+    return {
+        key: reason
+        for key, reason in data.places().items()
+        if data.is_ours(key) and coverage.includes(key, reason) and not any(overlap(key, each) for each in held)
+    }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,33 +16,31 @@ from werkmeister.records.data_parts import CHUNK, ROOT, Stream, write_sparse
 _BLOCK = 512
 
 
-def _walk(path: Path) -> Iterator[Path]:
-    yield path
-    if not path.is_symlink() and path.is_dir():
-        for child in sorted(path.iterdir()):
-            yield from _walk(child)
+def walk(path: Path, spared: Collection[Path] = ()) -> Iterator[Path]:
+    if path not in spared:
+        yield path
+        if not path.is_symlink() and path.is_dir():
+            for child in sorted(path.iterdir()):
+                yield from walk(child, spared)
 
 
-def is_empty(folder: Path) -> bool:
-    try:
-        return not os.listdir(folder)
-    except PermissionError:
-        return False
-
-
-def is_foreign(folder: Path) -> bool:
+def is_foreign(folder: Path, spared: Collection[Path] = ()) -> bool:
     """Whether it holds what a container wrote as another user, which this one could not read or make again."""
     if os.getuid() == 0:
         return False
     with attempting(f"read {folder}"):
-        return any(path.lstat().st_uid != os.getuid() for path in _walk(folder))
+        return any(path.lstat().st_uid != os.getuid() for path in walk(folder, spared))
 
 
 def pack(folder: Path) -> Stream:
-    """Sockets are left out, since they mean nothing without their server."""
+    return pack_entries(folder, ((path, path) for path in walk(folder)))
+
+
+def pack_entries(folder: Path, entries: Iterable[tuple[Path, Path]]) -> Stream:
+    """Each entry is a path in the folder, and the file to read for it. Sockets mean nothing without their server."""
     with attempting(f"read {folder}"), tarfile.open(fileobj=io.BytesIO(), mode="w") as archive:
-        for path in _walk(folder):
-            entry = archive.gettarinfo(path, str(ROOT / path.relative_to(folder)))
+        for place, path in entries:
+            entry = archive.gettarinfo(path, str(ROOT / place.relative_to(folder)))
             if not entry:
                 continue
             yield entry.tobuf(tarfile.PAX_FORMAT)
@@ -66,6 +64,29 @@ class _Stream(io.RawIOBase):
         return count
 
 
+def _damaged(folder: Path, error: Exception) -> WerkmeisterError:
+    return WerkmeisterError(f"Could not fill {folder}, since its copy is damaged: {error}.")
+
+
+def only(chunks: Iterator[bytes], folder: Path, accepts: Callable[[Path], bool]) -> Stream:
+    """The stream of a folder, with only the entries whose paths there are accepted."""
+    import tarfile
+
+    try:
+        with tarfile.open(fileobj=_Stream(chunks), mode="r|", bufsize=1 << 16) as archive:
+            for entry in archive:
+                if accepts(folder.joinpath(*PurePosixPath(entry.name).parts[1:])):
+                    yield entry.tobuf(tarfile.PAX_FORMAT)
+                    if entry.isreg() and (content := archive.extractfile(entry)):
+                        yield from iter(partial(content.read, CHUNK), b"")
+                        yield bytes(-entry.size % _BLOCK)
+    except tarfile.TarError as error:
+        raise _damaged(folder, error) from error
+    for _padding in chunks:  # A reader finds damage only at its end.
+        pass
+    yield bytes(2 * _BLOCK)
+
+
 def _place(folder: Path, name: str) -> Path:
     """Where an entry goes. A snapshot can come from anywhere, so no entry may lead outside, even by a link."""
     top, *below = PurePosixPath(name).parts or ("",)
@@ -76,14 +97,14 @@ def _place(folder: Path, name: str) -> Path:
 
 
 def unpack(chunks: Iterator[bytes], folder: Path) -> None:
-    """Fill a folder that does not exist yet."""
+    """Fill a folder. No file that is there already is replaced."""
     try:
         with attempting(f"fill {folder}"), tarfile.open(fileobj=_Stream(chunks), mode="r|", bufsize=1 << 16) as archive:
             made = []
             for entry in archive:
                 path = _place(folder, entry.name)
                 if entry.isdir():
-                    path.mkdir(mode=0o700, parents=True)
+                    path.mkdir(mode=0o700, parents=True, exist_ok=True)
                 elif path == folder:
                     raise tarfile.ReadError("it does not start with a folder")
                 elif entry.issym():
@@ -106,6 +127,6 @@ def unpack(chunks: Iterator[bytes], folder: Path) -> None:
                 if not entry.issym() and not entry.islnk():
                     path.chmod(entry.mode)
     except tarfile.TarError as error:
-        raise WerkmeisterError(f"Could not fill {folder}, since its copy is damaged: {error}.") from error
+        raise _damaged(folder, error) from error
     for _padding in chunks:  # A reader finds damage only at its end.
         pass

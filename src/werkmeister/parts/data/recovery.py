@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from werkmeister.base import files
 from werkmeister.base.runs import Run
 from werkmeister.parts.data import writers
 from werkmeister.parts.data.data import Data
@@ -22,9 +23,11 @@ def finish(run: Run, slug: str, *, bring_back: bool = True) -> list[str]:
         data.copier.sweep()
     if entry.old is not None:
         writers.stop(run, slug)
-        data.clear()
-        data.fill(entry.old, data_parts.reader(journal.copies(run.home, slug)))
-        journal.write(run.home, slug, replace(entry, old=None))
+        data.clear(entry.keys)
+        data.fill(entry.old, data_parts.reader(journal.copies(run.home, slug)), entry.keys)
+        journal.write(run.home, slug, replace(entry, old=None, keys=()))
+    # First, since they may be what has filled the disk, and no service would start on it.
+    files.remove(journal.copies(run.home, slug))
     wanted = bring_back and stack_records.facts(run.home, slug).wanted == entry.wanted
     problems = writers.bring_back(run, slug, entry.ran, on_new_data=entry.restored) if wanted else []
     journal.close(run.home, slug)

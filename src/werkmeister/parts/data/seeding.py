@@ -1,26 +1,39 @@
-"""`data_from`: giving a feature that has no data yet a copy of another feature's, or of a snapshot."""
+"""`data_from`: giving a feature that has no data yet a copy of another feature's, a snapshot's or a checkout's."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from werkmeister.base.errors import InputError, suggest
 from werkmeister.base.runs import Run
 from werkmeister.model.feature import Feature
 from werkmeister.model.stack import Stack
 from werkmeister.parts.data import actions, fit, recovery, store, transfers, writers
+from werkmeister.parts.data.checkout_source import CheckoutSource
 from werkmeister.parts.data.data import Data
 from werkmeister.parts.data.store import Snapshot
 from werkmeister.parts.sandbox import Sandbox
 from werkmeister.records import features, journal, stack_records
-from werkmeister.records.data_parts import Part, Reader
+from werkmeister.records.data_parts import Part
+
+_KINDS = 'Write "feature:", "snapshot:" or "repo:".'
 
 
-def _source(run: Run, sandbox: Sandbox, given: object) -> Feature | Snapshot:
+def _checkout(run: Run, sandbox: Sandbox, stack: Stack, name: str) -> CheckoutSource:
+    if name not in sandbox.checkouts:
+        hint = suggest(name, sandbox.checkouts)
+        raise InputError(f'"data_from" is "repo:{name}", which is not one of the repos of {stack.name}. {hint}')
+    return CheckoutSource(run, sandbox.checkouts[name], stack)
+
+
+def _source(run: Run, sandbox: Sandbox, stack: Stack, given: object) -> Feature | Snapshot | CheckoutSource:
     if isinstance(given, bool) or not isinstance(given, str | int):
         raise InputError(f'"data_from" was read as {given!r}, not as a name. Put it in quotes.')
     kind, _colon, name = str(given).strip().rpartition(":")
+    if kind == "repo":
+        return _checkout(run, sandbox, stack, name)
     known = features.everyone(run, sandbox.settings) if kind in ("", "feature") else []
     snapshots = store.names(run.home) if kind in ("", "snapshot") else []
     feature = next((each for key in ("name", "slug") for each in known if getattr(each, key) == name), None)
@@ -36,51 +49,70 @@ def _source(run: Run, sandbox: Sandbox, given: object) -> Feature | Snapshot:
         raise InputError(f'"data_from" is "{given}", the feature itself. Name another feature, or a snapshot.')
     if feature is None:
         names = [*(each.name for each in known), *snapshots]
-        hint = suggest(name, names) if kind in ("", "feature", "snapshot") else 'Write "feature:" or "snapshot:".'
+        hint = suggest(name, names) if kind in ("", "feature", "snapshot") else _KINDS
+        hint = f'For the data in your checkout, write "repo:{name}".' if name in sandbox.checkouts else hint
         raise InputError(f'"data_from" is "{given}", which is neither a feature nor a snapshot. {hint}')
     return feature
 
 
-def _settled_parts(run: Run, slug: str) -> Sequence[Part]:
+def _settled_parts(data: Data) -> Sequence[Part]:
     """The data that a feature has once an unfinished copy is undone, which check mode does not do."""
-    entry = journal.read(run.home, slug)
-    return entry.old if entry and entry.old is not None else Data(run, slug).parts()
+    entry = journal.read(data.run.home, data.slug)
+    return entry.old if entry and entry.old is not None else data.parts()
+
+
+def _has_own_data(run: Run, stack: Stack) -> bool:
+    """What a worktree holds before the first start was copied in from the checkout."""
+    data, was_applied = Data(run, stack.slug, stack), stack_records.stack_path(run.home, stack.slug).exists()
+    parts = _settled_parts(data)
+    return any(not part.is_in_repo or (was_applied and data.in_repos.is_ours(part.key)) for part in parts)
 
 
 @contextmanager
-def _borrowed(run: Run, source: Feature, stack: Stack) -> Iterator[tuple[Sequence[Part], Reader]]:
-    """Another feature's data, straight from its volumes, with its writers stopped meanwhile."""
-    with transfers.journalled(run, source, "") as entry:
-        yield fit.on_offer(transfers.hold_still(run, source, entry), stack), Data(run, source.slug).read
+def _borrowed(run: Run, source: Feature) -> Iterator[transfers.Offer]:
+    """Another feature's data, straight from its volumes and files, with its writers stopped meanwhile."""
+    with transfers.journalled(run, source, f"fork of {source.name}", "") as entry:
+        data = Data(run, source.slug)
+        yield transfers.Offer(transfers.hold_still(run, source, entry), data.read, data.in_repos.coverage)
         run.warn(*writers.bring_back(run, source.slug, entry.ran))
 
 
-def _seed(run: Run, feature: Feature, stack: Stack, source: Feature | Snapshot) -> None:
-    title = f"the {'snapshot' if isinstance(source, Snapshot) else 'feature'} {source.name}"
-    if _settled_parts(run, feature.slug):
+def _of_feature(run: Run, title: str, source: Feature, stack: Stack) -> list[Part]:
+    run.warn(*recovery.finish(run, source.slug))
+    data = Data(run, source.slug)
+    if not data.stack or not (found := _settled_parts(data)):
+        raise InputError(f'"data_from" is "{source.name}", which has no data yet. Bring it up, or name another.')
+    wanted = fit.usable(run, title, fit.services(data.stack), found, stack)
+    data.refuse_other_users(replacing=False)
+    return wanted
+
+
+def _seed(run: Run, feature: Feature, stack: Stack, source: Feature | Snapshot | CheckoutSource) -> None:
+    noun = "snapshot" if isinstance(source, Snapshot) else "feature" if isinstance(source, Feature) else "checkout of"
+    title = f"the {noun} {source.name}"
+    if _has_own_data(run, stack):
         run.warn(
             f"{feature.name} already has data, so that of {title} is not copied. "
             "To replace it, restore a snapshot, or first take the feature down with its volumes."
         )
         return
+    opened: Callable[[], transfers.Source]
     if isinstance(source, Snapshot):
         wanted = fit.usable(run, title, source.services, source.parts, stack)
+        opened = partial(actions.opened, run, source, wanted)
+    elif isinstance(source, Feature):
+        wanted, opened = _of_feature(run, title, source, stack), partial(_borrowed, run, source)
     else:
-        run.warn(*recovery.finish(run, source.slug))
-        theirs, found = stack_records.stack(run.home, source.slug), _settled_parts(run, source.slug)
-        if not theirs or not found:
-            raise InputError(f'"data_from" is "{source.name}", which has no data yet. Bring it up, or name another.')
-        wanted = fit.usable(run, title, fit.services(theirs), found, stack)
-        Data(run, source.slug).refuse_other_users(replacing=False)
+        wanted = fit.on_offer(run, source.parts(), stack)
+        opened = partial(source.opened, wanted)
     if wanted and run.will(f"copy the data of {title}"):
-        opened = actions.opened(run, source, wanted) if isinstance(source, Snapshot) else _borrowed(run, source, stack)
-        transfers.replace(run, feature, opened, needs_docker=any(part.kind == "volume" for part in wanted))
+        transfers.replace(run, feature, stack, opened(), f"copy from {title}")
 
 
 def apply(run: Run, sandbox: Sandbox, stack: Stack, given: object) -> None:
     if given in (None, ""):
         return
-    feature, source = sandbox.feature, _source(run, sandbox, given)
+    feature, source = sandbox.feature, _source(run, sandbox, stack, given)
     with ExitStack() as locks:
         # In one order, or two features that seed each other would wait for ever.
         for slug in sorted({feature.slug, source.slug if isinstance(source, Feature) else feature.slug}):

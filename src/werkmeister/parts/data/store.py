@@ -14,9 +14,13 @@ from werkmeister.base import files
 from werkmeister.base.errors import InputError, WerkmeisterError, attempting, suggest
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
-from werkmeister.records.data_parts import Part
+from werkmeister.model import data_places
+from werkmeister.model.data_places import Coverage
+from werkmeister.records.data_parts import Part, PartKind
 
 VERSION = 1
+"""That of the listing, and of a snapshot that the first release can read too."""
+_WITH_REPO_PARTS = 2
 MANIFEST = "snapshot.json"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 _FILE_NAME = re.compile(r"\w[\w.-]*")
@@ -31,6 +35,8 @@ class Snapshot:
     services: Mapping[str, str | None]
     """Each with its image, unless that is built per feature."""
     parts: Sequence[Part]
+    coverage: Coverage
+    """Where in the repos it looked for data. The first release looked nowhere."""
 
     @property
     def size(self) -> int:
@@ -64,9 +70,9 @@ def names(home: Home) -> list[str]:
 
 
 def _part(written: Mapping[str, Any]) -> Part:
-    part = Part(**written)
-    is_plain = _FILE_NAME.fullmatch(part.key) and _FILE_NAME.fullmatch(part.file)
-    if part.kind not in ("volume", "folder") or not is_plain or not isinstance(part.size, int):
+    part = Part.from_state(written)
+    is_key = data_places.is_key(str(part.key)) if part.is_in_repo else _FILE_NAME.fullmatch(part.key)
+    if not (is_key and _FILE_NAME.fullmatch(part.file)) or not isinstance(part.size, int):
         raise ValueError(part)
     return part
 
@@ -78,10 +84,12 @@ def find(home: Home, name: str) -> Snapshot | None:
         return None
     try:
         written = json.loads(text)
-        if written["version"] > VERSION:
+        if written["version"] > _WITH_REPO_PARTS:
             raise WerkmeisterError(f'The snapshot "{name}" was saved by a newer Werkmeister. Upgrade this one.')
         parts = [_part(part) for part in written["parts"]]
-        found = Snapshot(name, str(written["feature"]), str(written["created"]), dict(written["services"]), parts)
+        coverage = Coverage(**{key: list(map(str, each)) for key, each in dict(written.get("coverage", {})).items()})
+        feature, created = str(written["feature"]), str(written["created"])
+        found = Snapshot(name, feature, created, dict(written["services"]), parts, coverage)
     except (ValueError, LookupError, TypeError) as error:
         raise WerkmeisterError(f'{path} is damaged. Delete the snapshot "{name}", and save it again.') from error
     for part in found.parts:
@@ -111,7 +119,10 @@ def describe(home: Home, name: str) -> dict[str, Any]:
     return {
         "name": name,
         **{key: getattr(found, key, None) for key in ("feature", "created", "size")},
-        **{f"{kind}s": [part.key for part in parts if part.kind == kind] for kind in ("volume", "folder")},
+        **{
+            f"{kind}s": [part.key for part in parts if part.kind == kind] for kind in (PartKind.VOLUME, PartKind.FOLDER)
+        },
+        "files": [str(part) for part in parts if part.is_in_repo],
         "path": str(folder(home, name)),
         "error": problem,
     }
@@ -126,13 +137,20 @@ def listing(run: Run) -> list[dict[str, Any]]:
 def publish(run: Run, snapshot: Snapshot, draft: Path) -> None:
     """Move the parts in from `draft`. An earlier snapshot of the name stays whole until the manifest is replaced."""
     target = folder(run.home, snapshot.name)
-    manifest = {"version": VERSION, **{key: value for key, value in asdict(snapshot).items() if key != "name"}}
+    version = _WITH_REPO_PARTS if any(part.is_in_repo for part in snapshot.parts) else VERSION
+    manifest = {"version": version, **{key: value for key, value in asdict(snapshot).items() if key != "name"}}
     with run.lock("snapshot", snapshot.name), attempting(f"write {target}"):
         target.parent.mkdir(mode=0o700, exist_ok=True)
         target.mkdir(mode=0o700, exist_ok=True)
-        for part in snapshot.parts:
-            shutil.move(draft / part.file, target / part.file)
-        files.write_text(target / MANIFEST, json.dumps(manifest, indent=1) + "\n", 0o600)
+        try:
+            for part in snapshot.parts:
+                shutil.move(draft / part.file, target / part.file)
+            files.write_text(target / MANIFEST, json.dumps(manifest, indent=1) + "\n", 0o600)
+        except (OSError, WerkmeisterError):
+            for part in snapshot.parts:
+                files.remove(target / part.file)
+            run.drop_if_empty(target)
+            raise
         for path in set(target.glob("*.tar")) - {target / part.file for part in snapshot.parts}:
             path.unlink()
 

@@ -12,34 +12,59 @@ from typing import Any
 
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.base.runs import Run
+from werkmeister.model.data_places import Coverage, Reason
 from werkmeister.model.facts import Facts
 from werkmeister.model.feature import Feature
-from werkmeister.parts.data import recovery, writers
+from werkmeister.model.stack import Stack
+from werkmeister.parts.data import fit, recovery, writers
 from werkmeister.parts.data.data import Data
+from werkmeister.parts.stack import data_removal
 from werkmeister.records import data_parts, journal, stack_records
 from werkmeister.records.data_parts import Part, Reader
 from werkmeister.records.journal import Journal
 
-Source = AbstractContextManager[tuple[Sequence[Part], Reader]]
+
+@dataclasses.dataclass(frozen=True)
+class Offer:
+    """All of the data of a snapshot, a feature or a checkout."""
+
+    parts: Sequence[Part]
+    read: Reader
+    coverage: Coverage
+
+
+Source = AbstractContextManager[Offer]
+
+
+def _undo(run: Run, feature: Feature, outcome: str) -> list[str]:
+    """Returns the lines that tell what state the feature is left in."""
+    try:
+        if (entry := journal.read(run.home, feature.slug)) and entry.restored:
+            outcome = f"{feature.name} has the new data."
+        return [*recovery.finish(dataclasses.replace(run, changes=[]), feature.slug), outcome]
+    except WerkmeisterError as error:
+        safe = f"The data of {feature.name} is safe, and is put back when the feature is next brought up."
+        return [f"Undoing it failed too. {error}", safe]
 
 
 @contextmanager
-def journalled(run: Run, feature: Feature, outcome: str, *, replacing: bool = False) -> Iterator[Journal]:
+def journalled(run: Run, feature: Feature, action: str, outcome: str, *, replacing: bool = False) -> Iterator[Journal]:
     """Whatever goes wrong inside is undone. `outcome` is the sentence that then says so."""
     ran = writers.running(run, feature.slug, with_done=replacing)
-    entry = Journal(ran, stack_records.facts(run.home, feature.slug).wanted)
+    entry = Journal(ran, stack_records.facts(run.home, feature.slug).wanted, action=action)
     try:
         journal.write(run.home, feature.slug, entry)
         journal.watch(run.env, run.home, feature.slug, feature.name)
         yield entry
     except BaseException as error:
         try:
-            problems = recovery.finish(dataclasses.replace(run, changes=[]), feature.slug)
-        except WerkmeisterError as second:
-            problems = [f"Undoing it failed too. {second}"]
-            outcome = f"The data of {feature.name} is safe, and is put back when the feature is next brought up."
+            lines = list(filter(None, _undo(run, feature, outcome)))
+        except KeyboardInterrupt:
+            run.warn(f"The {action} is unfinished in {feature.name}. {journal.advice(feature.name)}")
+            raise
         if isinstance(error, WerkmeisterError):
-            raise type(error)("\n".join(filter(None, [str(error), *problems, outcome]))) from error
+            raise type(error)("\n".join([str(error), *lines])) from error
+        run.warn(" ".join([f"The {action} was cut short.", *lines]))
         raise
     journal.close(run.home, feature.slug)
 
@@ -66,27 +91,41 @@ def _note(run: Run, slug: str, **changes: Any) -> Facts:
     return facts
 
 
-def replace(run: Run, feature: Feature, source: Source, *, needs_docker: bool) -> None:
+def _put_in_place(run: Run, data: Data, stack: Stack, entry: Journal, offer: Offer) -> Journal:
+    """Returns the journal that undoes it."""
+    in_repos, copies = data.in_repos, journal.copies(run.home, data.slug)
+    wanted, emptied = fit.on_offer(run, offer.parts, stack), fit.emptied(in_repos, offer.parts, offer.coverage)
+    keys = [*(part.key for part in wanted if part.is_in_repo), *emptied]
+    _note(run, data.slug, uses_docker=fit.needs_docker(wanted, stack) or data.uses_docker)
+    if there := data.with_owners(data.parts(keys)):
+        run.progress("keep the old data until the new is in place")
+    undoing = dataclasses.replace(entry, old=data.keep(there, copies), keys=keys)
+    data_parts.flush(undoing.old or (), copies)
+    journal.write(run.home, data.slug, undoing)
+    # Nobody has asked to lose a guess that nothing takes the place of, nor files from before the first start.
+    doubtful = [key for key, reason in emptied.items() if reason is not Reason.NAMED]
+    doubtful = doubtful if stack_records.stack(run.home, data.slug) else keys
+    data_removal.to_archive(in_repos, data.slug, list(filter(in_repos.has_data, doubtful)))
+    data.clear(keys)
+    run.progress(f"fill {', '.join(map(str, wanted))}")
+    data.fill(wanted, offer.read, keys)
+    return undoing
+
+
+def replace(run: Run, feature: Feature, stack: Stack, source: Source, action: str) -> None:
     """Docker cannot rename a volume. So the old data is copied aside first, and that copy is what undoes it."""
     home, slug = run.home, feature.slug
-    data = Data(run, slug)
-    with journalled(run, feature, f"The data of {feature.name} is as it was.", replacing=True) as entry:
-        facts = _note(run, slug, uses_docker=needs_docker or data.uses_docker)
+    data = Data(run, slug, stack)
+    with journalled(run, feature, action, f"The data of {feature.name} is as it was.", replacing=True) as entry:
+        facts = stack_records.facts(home, slug)
         writers.stop(run, slug)
-        if there := data.with_owners(data.parts()):
-            run.progress("keep the old data until the new is in place")
-        undoing = dataclasses.replace(entry, old=data.keep(there, journal.copies(home, slug)))
-        data_parts.flush(undoing.old or (), journal.copies(home, slug))
-        journal.write(home, slug, undoing)
-        data.clear()
-        with source as (wanted, read):
-            run.progress(f"fill {', '.join(map(str, wanted))}")
-            data.fill(wanted, read)
-        volumes = sorted(data.docker.volumes(data.labels)) if facts.uses_docker else []
-        _note(run, slug, setups={}, owned=[], volumes=volumes)
+        with source as offer:
+            undoing = _put_in_place(run, data, stack, entry, offer)
+        volumes = sorted(data.docker.volumes(data.labels)) if data.uses_docker else []
+        _note(run, slug, setups={}, owned=[], volumes=volumes, data_files=[])
         # From here a kill keeps the new data, since services may already have written to it.
         journal.write(home, slug, dataclasses.replace(entry, restored=True))
         if problems := writers.bring_back(run, slug, entry.ran, on_new_data=True):
             journal.write(home, slug, undoing)
-            _note(run, slug, setups=facts.setups, owned=facts.owned, volumes=facts.volumes)
+            _note(run, slug, setups=facts.setups, owned=facts.owned, volumes=facts.volumes, data_files=facts.data_files)
             raise WerkmeisterError("\n".join(problems))

@@ -11,7 +11,7 @@ from werkmeister.model.stack import Unit
 from werkmeister.parts.stack import log_masking, readiness, secrets
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.parts.stack.runtime import worktree_birth
-from werkmeister.records import stack_records
+from werkmeister.records import data_files, stack_records
 
 
 def _stamp(live: LiveStack, unit: Unit) -> str:
@@ -28,8 +28,9 @@ def notice_wiped_data(live: LiveStack) -> None:
     data = stack_records.data_folder(live.run.home, live.stack.slug)
     folders = [folder for folder in map(Path, live.stack.folders) if folder.parent == data]
     volumes_gone = live.facts.volumes and not set(live.facts.volumes) <= set(live.volumes())
-    if volumes_gone or not all(folder.is_dir() for folder in folders):
-        live.facts.setups, live.facts.owned, live.facts.volumes = {}, [], []
+    files_gone = data_files.any_gone(live.run, live.stack, live.facts.data_files)
+    if volumes_gone or files_gone or not all(folder.is_dir() for folder in folders):
+        live.facts.setups, live.facts.owned, live.facts.volumes, live.facts.data_files = {}, [], [], []
 
 
 def converge(live: LiveStack, unit: Unit, *, again: bool) -> bool:
@@ -55,5 +56,6 @@ def converge(live: LiveStack, unit: Unit, *, again: bool) -> bool:
         # Taken afterwards, since an install may rewrite its own lock file.
         live.facts.setups[unit.name] = _stamp(live, unit)
         live.facts.volumes = live.volumes()
+        live.facts.data_files = data_files.to_watch(live.run, live.stack)
         live.save_facts()
     return True

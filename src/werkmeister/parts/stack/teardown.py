@@ -10,8 +10,10 @@ from werkmeister.drivers.containers import ownership
 from werkmeister.model.facts import Wanted
 from werkmeister.model.feature import Feature
 from werkmeister.model.stack import Stack
+from werkmeister.parts.stack import data_removal
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.records import journal, stack_records
+from werkmeister.records.data_files import DataFiles
 
 
 def _delete_data(run: Run, feature: Feature) -> None:
@@ -46,12 +48,17 @@ def _stop(run: Run, feature: Feature, *, volumes: bool, forget: bool) -> None:
     if stack_records.facts_path(run.home, feature.slug).exists():
         live.facts.wanted = Wanted.STOPPED
         if volumes:
-            live.facts.setups, live.facts.owned, live.facts.volumes = {}, [], []
+            live.facts.setups, live.facts.owned, live.facts.volumes, live.facts.data_files = {}, [], [], []
         live.save_facts()
     for runtime in live.runtimes:
         runtime.tear_down(volumes=volumes, images=forget)
     if volumes:
         _delete_data(run, feature)
+        in_repos = DataFiles.of(run, live.stack)
+        # A removal archives all that a worktree holds, its data included.
+        if not forget:
+            data_removal.wipe(in_repos, feature.slug)
+        data_removal.rescue(in_repos, feature.slug)
         # Or the next start would bring back what a killed restore had put aside.
         journal.discard(run, feature.slug)
     if forget:

@@ -8,6 +8,7 @@ from pathlib import Path
 from werkmeister.base import files
 from werkmeister.base.clock import in_parallel
 from werkmeister.drivers.git import Git
+from werkmeister.records import data_lists
 
 # Each of these settings would let git skip the look at a file.
 _DISTRUSTING = ("-c", "core.fsmonitor=false", "-c", "core.trustctime=true", "-c", "core.checkStat=default")
@@ -23,7 +24,11 @@ def _is_containers(path: Path) -> bool:
 
 def uncommitted(repo: Git) -> list[str]:
     entries = repo.paths(*_DISTRUSTING, *_STATUS)
-    return [entry[3:] for entry in entries if not (entry.startswith("??") and _is_containers(repo.folder / entry[3:]))]
+    untracked = {entry[3:] for entry in entries if entry.startswith("??")}
+    # Neither is the developer's work, and a removal archives both.
+    output = {name for name in untracked if _is_containers(repo.folder / name)}
+    output |= data_lists.data_among(repo.folder, untracked)
+    return [entry[3:] for entry in entries if not (entry.startswith("??") and entry[3:] in output)]
 
 
 def _unwatched(repo: Git) -> dict[str, str]:

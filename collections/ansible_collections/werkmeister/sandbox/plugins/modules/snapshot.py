@@ -61,7 +61,7 @@ name:
   type: str
   sample: checkout-20260314-093000
 snapshot:
-  description: Its name, feature, created, size in bytes, volumes, folders, path and error.
+  description: Its name, feature, created, size in bytes, volumes, folders, files, path and error.
   returned: when it was saved or restored
   type: dict
 snapshots:

@@ -35,7 +35,9 @@ options:
     elements: str
     default: []
   data_from:
-    description: A feature or a snapshot whose data O(state=present) copies, if this feature has none yet.
+    description:
+      - A feature or a snapshot whose data O(state=present) copies, if this feature has none yet.
+      - V(repo:NAME) copies the data files of your own checkout of that repo.
     type: raw
   remove_volumes:
     description: Whether O(state=stopped) deletes the feature's data.
