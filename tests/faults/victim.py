@@ -8,6 +8,8 @@ import re
 import sys
 from pathlib import Path
 
+from tests.support import audit
+
 _STEPS = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.kill", "subprocess.Popen", "http.client.send"}
 
 
@@ -21,6 +23,7 @@ def announce_steps(out):
             return
         os.write(out, f"{event} {ascii(arguments[:2])[:300]}\n".encode())
 
+    audit.announce_socket_requests()
     sys.addaudithook(announce)
 
 

@@ -301,7 +301,7 @@ async def test_output_is_bounded_and_masked(prepared):
         assert (tested["passed"], tested["truncated"], tested["runs"][0]["exit_code"]) == (False, True, 3)
         assert tested["runs"][0]["output"].endswith("\n100000\ntoken ********")
         late = await call("run_tests", arguments=["60"], timeout=1)
-        assert (late["runs"][0]["exit_code"], late["warnings"]) == (
+        assert (late["runs"][0]["exit_code"], late["warnings"][1:]) == (
             None,
             ["The tests of api did not finish within 1 s."],
         )

@@ -24,7 +24,8 @@ def _free(run: Run) -> int:
 
 def keep(run: Run) -> None:
     """Set the room aside, if there is enough. It is no change to a feature, so it is not reported as one."""
-    if not run.check and not _path(run).exists() and _free(run) > 4 * _SIZE:
+    is_whole = _path(run).exists() and _path(run).stat().st_size == _SIZE
+    if not run.check and not is_whole and _free(run) > 4 * _SIZE:
         with suppress(WerkmeisterError):
             # Zeros would take no room on a disk that compresses.
             files.write_text(_path(run), random.Random(0).randbytes(_SIZE // 2).hex(), 0o600)

@@ -13,6 +13,7 @@ from werkmeister.base import files
 from werkmeister.base.errors import WerkmeisterError
 
 FILE = "state/identity.json"
+_MARKER = "state/id."
 PLAIN_PREFIX = "werkmeister"
 
 
@@ -69,8 +70,18 @@ def _from_features(path: Path) -> Identity | None:
     return None
 
 
+def _from_marker(path: Path) -> Identity | None:
+    """A home that lost its id would lose its volumes. So the id is a file's name too, which truncation spares."""
+    for marker in path.glob(f"{_MARKER}*"):
+        with suppress(ValueError):
+            kept, prefix, shift = marker.name.split(".")[1:]
+            return Identity(kept, prefix, str(path), int(shift))
+    return None
+
+
 def _known(path: Path) -> Identity | None:
-    return stored(path) or _from_features(path) or (_by_path(path) if (path / "state").is_dir() else None)
+    found = stored(path) or _from_features(path) or _from_marker(path)
+    return found or (_by_path(path) if (path / "state").is_dir() else None)
 
 
 def is_copy(path: Path) -> bool:
@@ -97,3 +108,7 @@ def store(identity: Identity) -> None:
         for name in ("run", "supervisor/running"):
             files.remove(home / name)
     files.write_text(home / FILE, files.state_text(vars(identity)), 0o600)
+    marker = home / f"{_MARKER}{identity.id}.{identity.prefix}.{identity.slot_shift}"
+    marker.touch(0o600)
+    for other in set(home.glob(f"{_MARKER}*")) - {marker}:
+        other.unlink()

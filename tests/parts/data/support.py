@@ -10,6 +10,7 @@ import warnings
 from contextlib import closing
 from unittest import mock
 
+from tests.support import audit
 from werkmeister.records import journal
 
 
@@ -73,6 +74,7 @@ def killed(work, *, at_step=None, at_call=None, watched=False):
         os.kill(os.getpid(), signal.SIGKILL)
 
     try:
+        audit.announce_socket_requests()
         sys.addaudithook(lambda event, _arguments: event in _STEPS and next(steps) == at_step and die())
         if at_call:
             mock.patch.object(*at_call, die).start()
