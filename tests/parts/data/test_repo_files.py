@@ -11,7 +11,7 @@ import pytest
 
 from tests.parts.data.support import archived, database, killed, restore, rows, save, tree
 from tests.support import needs
-from tests.support.machine import process
+from tests.support.machine import SERVE, process
 from werkmeister.parts.data.data import Data
 
 _names = (f"f{number}" for number in itertools.count())
@@ -251,6 +251,21 @@ def test_a_restore_of_files_that_is_killed_at_any_step_never_leaves_a_mix(shop, 
             break
     assert (seen, step > 10) == ({"first", "second"}, True)
     assert shop.git(feature.root, "status", "--porcelain", "--untracked-files=no") == ""
+
+
+def test_a_failed_restore_puts_files_back_and_archives_a_database_that_it_led_to(machine):
+    failing = f"if grep -q bad state; then cp template made.sqlite3; exit 1; fi; {SERVE}"
+    repo = machine.repo("app", {"api": process(command=failing, data=["state"])}, {".gitignore": "*.sqlite3\n"})
+    database(repo / "template", "made").close()
+    machine.commit(repo)
+    machine.up("x", start=False)
+    state = machine.write(machine.workspace("x") / "app/state", "bad")
+    save(machine, "x", "bad")
+    state.write_text("good")
+    machine.up("x")
+    assert restore(machine, "x", "bad", ok=False)["msg"].endswith("The data of x is as it was.")
+    assert (state.read_text(), machine.get("api.x").status) == ("good", 200)
+    assert (list(archived(machine, "x")), state.with_name("made.sqlite3").exists()) == (["app/made.sqlite3"], False)
 
 
 def test_a_removal_after_a_killed_restore_archives_the_old_data(shop, feature):

@@ -119,6 +119,7 @@ def replace(run: Run, feature: Feature, stack: Stack, source: Source, action: st
     with journalled(run, feature, action, f"The data of {feature.name} is as it was.", replacing=True) as entry:
         facts = stack_records.facts(home, slug)
         writers.stop(run, slug)
+        known = data.in_repos.places()
         with source as offer:
             undoing = _put_in_place(run, data, stack, entry, offer)
         volumes = sorted(data.docker.volumes(data.labels)) if data.uses_docker else []
@@ -128,4 +129,8 @@ def replace(run: Run, feature: Feature, stack: Stack, source: Source, action: st
         if problems := writers.bring_back(run, slug, entry.ran, on_new_data=True):
             journal.write(home, slug, undoing)
             _note(run, slug, setups=facts.setups, owned=facts.owned, volumes=facts.volumes, data_files=facts.data_files)
+            # A database that was made on the new data would not fit the old.
+            writers.stop(run, slug)
+            made = [key for key in data.in_repos.places() if key not in known and key not in undoing.keys]
+            data_removal.to_archive(data.in_repos, slug, list(filter(data.in_repos.is_ours, made)))
             raise WerkmeisterError("\n".join(problems))
