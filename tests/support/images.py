@@ -74,13 +74,21 @@ if [ ! -s "$PGDATA/PG_VERSION" ] || [ -e "$PGDATA/unfinished" ]; then
     find "$PGDATA" -mindepth 1 ! -name unfinished -delete
     cp -a /usr/local/share/cluster/. "$PGDATA"
     echo "host all all all $method" >> "$PGDATA/pg_hba.conf"
-    # Single-user mode opens no socket, so no client can meet a half-made cluster.
     {
         [ -z "${POSTGRES_PASSWORD-}" ] || printf 'ALTER ROLE postgres PASSWORD %s\n' "$(quote "'" "$POSTGRES_PASSWORD")"
         [ "$database" = postgres ] || printf 'CREATE DATABASE %s STRATEGY file_copy\n' "$(quote '"' "$database")"
         # ALTER ROLE refuses to rename the role that runs it.
         printf "UPDATE pg_authid SET rolname = %s WHERE rolname = 'postgres'\n" "$(quote "'" "$user")"
     } | postgres --single -F -c exit_on_error=on template1 > /dev/null
+    # As in the official image, a temporary server with no TCP port runs the init scripts, and passes pg_isready.
+    pg_ctl --wait --silent --options "-c listen_addresses='' -c fsync=off" start
+    for script in /docker-entrypoint-initdb.d/*; do
+        case "$script" in
+            *.sh) . "$script" ;;
+            *.sql) psql --set ON_ERROR_STOP=1 --username "$user" --dbname "$database" --file "$script" ;;
+        esac
+    done
+    pg_ctl --wait --silent --mode fast stop
     rm "$PGDATA/unfinished"
 fi
 exec "$@"
