@@ -86,7 +86,7 @@ def test_a_service_that_never_gets_healthy_fails_up_with_its_name_and_last_log_l
 def test_a_service_that_exits_fails_up_without_waiting_for_its_time_out(machine):
     machine.repo("app", {"api": process(command="echo no such module >&2; exit 3", start_timeout="1h")})
     message = machine.up("x", ok=False)["msg"]
-    assert "api (in x) exited before it was healthy." in message
+    assert "api (in x) exited with code 3 before it was healthy." in message
     assert "| no such module" in message
 
 

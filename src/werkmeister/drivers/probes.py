@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ssl import SSLContext
 
 TIMEOUT = 2.0
+USER_AGENT = "werkmeister-probe"
 # Docker and kubectl accept first and hang up a moment later if nothing listens behind them.
 _HANG_UP_WITHIN = 0.05
 _PROTECTED = (401, 403)
@@ -39,6 +40,7 @@ class Verdict:
     """A server that answered in its protocol has no fault, even if it is not well."""
     is_refused: bool = field(default=False, compare=False)
     """Whether nothing listens at the address."""
+    is_grpc: bool = field(default=False, compare=False)
 
 
 HEALTHY = Verdict(True)
@@ -51,20 +53,31 @@ def _first_line(connection: socket.socket) -> bytes:
         return stream.readline(4096)
 
 
-def _nonsense(answer: bytes, protocol: str) -> Verdict:
+def nonsense(answer: bytes, protocol: str) -> Verdict:
     reason = f"its answer is not {protocol}" if answer else "it hung up without an answer"
     return Verdict(False, reason, fault=Fault.NONSENSE)
 
 
-def _http(connection: socket.socket, path: str, host: str) -> Verdict:
-    request = f"GET {path} HTTP/1.1\r\nHost: {host}\r\nUser-Agent: werkmeister-probe\r\nConnection: close\r\n\r\n"
-    connection.sendall(request.encode())
-    line = _first_line(connection)
-    if not line.startswith(b"HTTP/") or not line[9:12].isdigit():
-        return _nonsense(line, "HTTP")
-    status = int(line[9:12])
+def of_status(path: str, status: int, content_type: bytes) -> Verdict:
     ok = status < 400 or status in _PROTECTED
-    return Verdict(ok, "" if ok else f"GET {path} answers {status}", status)
+    return Verdict(
+        ok, "" if ok else f"GET {path} answers {status}", status, is_grpc=ok and b"application/grpc" in content_type
+    )
+
+
+def http1(connection: socket.socket, path: str, host: str, method: str = "GET", rest: str = "\r\n") -> Verdict:
+    """`rest` is what follows the usual headers."""
+    head = f"{method} {path} HTTP/1.1\r\nHost: {host}\r\nUser-Agent: {USER_AGENT}\r\nConnection: close\r\n"
+    connection.sendall((head + rest).encode())
+    with connection.makefile("rb") as stream:
+        # An HTTP/2 server begins with a frame, and may never send a line's end.
+        line = stream.readline(4096) if stream.peek(1).startswith(b"H") else stream.read1()
+        if not line.startswith(b"HTTP/") or not line[9:12].isdigit():
+            return nonsense(line, "HTTP")
+        content_type = b""
+        while method == "POST" and (header := stream.readline(4096).strip().lower()):
+            content_type = header if header.startswith(b"content-type:") else content_type
+    return of_status(path, int(line[9:12]), content_type)
 
 
 def _redis(connection: socket.socket, _path: str, _host: str) -> Verdict:
@@ -74,7 +87,7 @@ def _redis(connection: socket.socket, _path: str, _host: str) -> Verdict:
         return HEALTHY
     if line.startswith(b"-"):
         return Verdict(False, f"Redis says: {line[1:100].decode(errors='replace').strip()}")
-    return _nonsense(line, "Redis")
+    return nonsense(line, "Redis")
 
 
 def _postgres(connection: socket.socket, _path: str, _host: str) -> Verdict:
@@ -87,7 +100,7 @@ def _postgres(connection: socket.socket, _path: str, _host: str) -> Verdict:
     # A goodbye to a server that has already left would be answered with a reset.
     if answer.endswith(b"Z\0\0\0\x05I"):
         connection.sendall(b"X\0\0\0\x04")
-    return HEALTHY if answer.startswith((b"R\0", b"E\0")) else _nonsense(answer, "PostgreSQL")
+    return HEALTHY if answer.startswith((b"R\0", b"E\0")) else nonsense(answer, "PostgreSQL")
 
 
 def _tcp(connection: socket.socket, hang_up_within: float) -> Verdict:
@@ -98,7 +111,7 @@ def _tcp(connection: socket.socket, hang_up_within: float) -> Verdict:
         return HEALTHY
 
 
-def _tls() -> SSLContext:
+def tls_context() -> SSLContext:
     """It checks no certificate: a probe sends no secret, and asks an address for which none is made out."""
     import ssl
 
@@ -112,15 +125,15 @@ def _hello(connection: socket.socket) -> Verdict:
 
     outgoing = ssl.MemoryBIO()
     with suppress(ssl.SSLWantReadError):
-        _tls().wrap_bio(ssl.MemoryBIO(), outgoing).do_handshake()
+        tls_context().wrap_bio(ssl.MemoryBIO(), outgoing).do_handshake()
     connection.sendall(outgoing.read())
     answer = connection.recv(4096)
     # A handshake record, or an alert.
-    return HEALTHY if answer.startswith((b"\x16\x03", b"\x15\x03")) else _nonsense(answer, "TLS")
+    return HEALTHY if answer.startswith((b"\x16\x03", b"\x15\x03")) else nonsense(answer, "TLS")
 
 
 _PROTOCOLS: dict[str, Callable[[socket.socket, str, str], Verdict]] = {
-    Probe.HTTP: _http,
+    Probe.HTTP: http1,
     Probe.REDIS: _redis,
     Probe.POSTGRES: _postgres,
 }
@@ -136,6 +149,30 @@ def _drain(connection: socket.socket) -> None:
                 return
 
 
+def converse(
+    address: str,
+    port: int,
+    talk: Callable[[socket.socket], Verdict],
+    timeout: float,
+    wrap: Callable[[socket.socket], socket.socket] | None = None,
+) -> Verdict:
+    """Speak to an IP address directly: no name is looked up, and no proxy setting applies."""
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as plain:
+            plain.settimeout(timeout)
+            plain.connect((address, port))
+            with wrap(plain) if wrap else plain as connection:
+                verdict = talk(connection)
+                _drain(connection)
+                return verdict
+    except ConnectionRefusedError:
+        return Verdict(False, f"nothing listens on port {port}", fault=Fault.SILENCE, is_refused=True)
+    except TimeoutError:
+        return Verdict(False, f"it did not answer within {timeout:g} s", fault=Fault.SILENCE)
+    except OSError as error:
+        return Verdict(False, f"the connection failed: {error.strerror or error}", fault=Fault.NONSENSE)
+
+
 def probe(
     kind: str,
     address: str,
@@ -147,24 +184,11 @@ def probe(
     wrapping: Wrapping = "plain",
     hang_up_within: float = _HANG_UP_WITHIN,
 ) -> Verdict:
-    """Speak to an IP address directly: no name is looked up, and no proxy setting applies."""
-    ipv6 = ":" in address
-    try:
-        with socket.socket(socket.AF_INET6 if ipv6 else socket.AF_INET) as plain:
-            plain.settimeout(timeout)
-            plain.connect((address, port))
-            with _tls().wrap_socket(plain) if wrapping == "tls" else plain as connection:
-                if wrapping == "hello":
-                    verdict = _hello(connection)
-                elif kind == Probe.TCP:
-                    verdict = _tcp(connection, hang_up_within)
-                else:
-                    verdict = _PROTOCOLS[kind](connection, path, host or f"localhost:{port}")
-                _drain(connection)
-                return verdict
-    except ConnectionRefusedError:
-        return Verdict(False, f"nothing listens on port {port}", fault=Fault.SILENCE, is_refused=True)
-    except TimeoutError:
-        return Verdict(False, f"it did not answer within {timeout:g} s", fault=Fault.SILENCE)
-    except OSError as error:
-        return Verdict(False, f"the connection failed: {error.strerror}", fault=Fault.NONSENSE)
+    def talk(connection: socket.socket) -> Verdict:
+        if wrapping == "hello":
+            return _hello(connection)
+        if kind == Probe.TCP:
+            return _tcp(connection, hang_up_within)
+        return _PROTOCOLS[kind](connection, path, host or f"localhost:{port}")
+
+    return converse(address, port, talk, timeout, tls_context().wrap_socket if wrapping == "tls" else None)

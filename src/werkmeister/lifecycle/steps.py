@@ -11,13 +11,15 @@ from werkmeister.base.errors import RefusedError, UnavailableError
 from werkmeister.base.runs import Run
 from werkmeister.lifecycle.plan import Plan
 from werkmeister.lifecycle.request import Verb
+from werkmeister.model.facts import Facts
+from werkmeister.model.health import Protocol
 from werkmeister.model.stack import Stack
 from werkmeister.parts import intercepts, port_slot, registry_file
 from werkmeister.parts.agent import agent_files
 from werkmeister.parts.caches import provision, sizes
 from werkmeister.parts.data import recovery, seeding, writers
 from werkmeister.parts.forwards import leases
-from werkmeister.parts.routes import proxy, proxy_port
+from werkmeister.parts.routes import proxy, proxy_port, reach
 from werkmeister.parts.stack import other_homes, pausing, starting, summary, teardown
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.parts.workspace import creation, removal
@@ -93,7 +95,7 @@ def end_intercepts(run: Run, plan: Plan) -> Values:
 
 
 def add_routes(run: Run, plan: Plan) -> Values:
-    routes = proxy.planned(plan.sandbox, plan.stack)
+    routes = proxy.planned(run.home, plan.sandbox, plan.stack)
     port = proxy.add(run, plan.settings, routes, start=plan.request.start)
     if port != plan.inputs.http_port:
         plan.revise()
@@ -125,6 +127,12 @@ def _to_restart(run: Run, plan: Plan) -> list[str]:
     return [unit.name for unit in units]
 
 
+def _places(facts: Facts) -> tuple[list[str], dict[str, str]]:
+    """What the routes depend on, of all that only a running service shows."""
+    routed = {name: each for name, each in facts.protocols.items() if each in (Protocol.TLS, Protocol.H2C)}
+    return list(facts.on_ipv6), routed
+
+
 def start_stack(run: Run, plan: Plan) -> Values:
     def plan_again() -> Stack:
         plan.revise()
@@ -132,19 +140,23 @@ def start_stack(run: Run, plan: Plan) -> Values:
 
     stack, start, restart = plan.runnable_stack(), plan.request.start, _to_restart(run, plan)
     other_homes.refuse_collisions(run, stack)
-    on_ipv6 = stack_records.facts(run.home, stack.slug).on_ipv6
     data_lists.write(run, stack)
+    places = _places(stack_records.facts(run.home, stack.slug))
     seeding.apply(run, plan.sandbox, stack, plan.request.data_from)
     with run.lock("feature", stack.slug):
         run.warn(*recovery.finish(run, stack.slug, bring_back=not start))
         live = starting.apply(run, plan.sandbox, stack, start=start, restart=restart, plan_again=plan_again)
+        reach.record_protocols(live)
         disk_reserve.keep(run)
         if start:
             sizes.refresh(run, live.stack, filled=bool(live.ran_setups))
-    has_moved = live.facts.on_ipv6 != on_ipv6
+    has_moved = _places(live.facts) != places
     if has_moved and not run.check and proxy.record_path(run.home, stack.slug).exists():
         add_routes(run, plan)
-    values = summary.of(live.stack, live.done() if start else (), started=start)
+    unreachable = reach.prove(live) if start and not (run.check and run.changes) else {}
+    if unreachable and not run.check:
+        run.warn(f"The proxy is not running, so no URL of {stack.name} works. Run the role proxy, or `werkmeister up`.")
+    values = summary.of(live.stack, live.done() if start else (), started=start, unreachable=unreachable)
     return {**values, "summary": values["summary"] + needed_forwards.remarks(plan.sandbox), "moved": has_moved}
 
 

@@ -41,6 +41,12 @@ class Facts:
     """Services that were seen to exit with code 0 by themselves."""
     on_ipv6: list[str] = field(default_factory=list)
     """Services that listen on ::1 alone."""
+    protocols: dict[str, str] = field(default_factory=dict)
+    """The `Protocol` that each service with a URL at the proxy was found to speak."""
+    trials: dict[str, float] = field(default_factory=dict)
+    """For how many seconds each service that kept exiting must stay up, after we have started it anew."""
+    start_exits: dict[str, int] = field(default_factory=dict)
+    """How often a service exited on its way to being healthy, as one does that waits for its database so."""
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Facts:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+from werkmeister.model.exits import Exits
 
 
 class PresenceState(StrEnum):
@@ -20,6 +22,19 @@ class HealthState(StrEnum):
     STOPPED = "stopped"
     PAUSED = "paused"
     UNKNOWN = "unknown"
+
+
+class Protocol(StrEnum):
+    """What a service that has a URL at the proxy speaks on its port."""
+
+    HTTP = "http"
+    """HTTP/1 in clear text."""
+    TLS = "https"
+    """HTTP/1 or HTTP/2 over TLS."""
+    H2C = "h2c"
+    """Only HTTP/2 in clear text, as a gRPC server does."""
+    OTHER = "other"
+    """Its port is open, but it has never answered in any of those."""
 
 
 @dataclass(frozen=True)
@@ -45,3 +60,12 @@ class Health:
     presence: Presence = Presence()
     address: str = "127.0.0.1"
     status: int | None = None
+    protocol: Protocol | None = None
+    exits: Exits = field(default_factory=Exits)
+    is_on_trial: bool = False
+    """Whether it passes its probe, and only has to show that it stays up."""
+
+    @property
+    def restarts(self) -> int:
+        """Its last exit has led to none while it is not alive."""
+        return max(self.exits.count - (not self.presence.is_alive), 0)

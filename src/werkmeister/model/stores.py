@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
@@ -163,6 +163,12 @@ def starts_a_server(command: str) -> bool:
     """An image's entry point passes a command that begins with an option on to its server."""
     servers = "|".join(server for store in TABLE for server in store.servers)
     return bool(re.match(rf"-|(\S*/)?({servers})\b", command))
+
+
+def is_server(image: str, argv: Sequence[str]) -> bool:
+    """Whether a container with this command runs a store, even if its image is one of the repo's own."""
+    command = " ".join(argv)
+    return starts_a_server(command) and (not command.startswith("-") or by_image(image) is not None)
 
 
 def with_variable() -> dict[str, Store]:

@@ -12,6 +12,7 @@ from werkmeister.base import names
 from werkmeister.base.documents import formats
 from werkmeister.base.errors import InputError
 from werkmeister.base.settings import Settings
+from werkmeister.model.health import Protocol
 from werkmeister.model.registry import Service
 from werkmeister.planning.addresses import HOST_GATEWAY
 
@@ -69,6 +70,10 @@ class FeatureRoutes:
         return list(dict.fromkeys(route.service for route in self.routes if not route.is_baseline))
 
 
+def own_upstream(address: str, protocol: str | None) -> str:
+    return f"{protocol}://{address}" if protocol in (Protocol.TLS, Protocol.H2C) else address
+
+
 def targets(services: Iterable[Service], own: Mapping[str, str]) -> list[Target]:
     """`own` has the address of each service that the feature runs. Any other goes to its baseline, if it has one."""
     found = []
@@ -108,7 +113,11 @@ def _destination(route: Route) -> str:
     """What the router tells the edge: kind, address, Host header, path prefix and service."""
     upstream = formats.upstream(route.upstream)
     host = "127.0.0.1" if upstream.host == HOST_GATEWAY else upstream.host
-    kind = "own" if not route.is_baseline else "tls" if upstream.scheme in ("https", "wss") else "plain"
+    is_tls = upstream.scheme in ("https", "wss")
+    if route.is_baseline:
+        kind = "tls" if is_tls else "plain"
+    else:
+        kind = "own-tls" if is_tls else "own-h2c" if upstream.scheme == Protocol.H2C else "own"
     header = host if upstream.port in (80, 443) else f"{host}:{upstream.port}"
     prefix = upstream.path if route.path == "/" else ""
     return "|".join((kind, f"{host}:{upstream.port}", header, prefix, route.service))

@@ -14,7 +14,7 @@ from werkmeister.base.clock import attempts
 from werkmeister.base.environment import Environment
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
 from werkmeister.drivers.containers.api import CHANGE_TIMEOUT, Api
-from werkmeister.drivers.containers.objects import Container, Details, Image, Info, Job, Network, Volume
+from werkmeister.drivers.containers.objects import Container, Details, Event, Image, Info, Job, Network, Volume
 
 Labels = Mapping[str, str]
 _FRAME_HEADER = struct.Struct(">4xI")
@@ -54,6 +54,20 @@ class Docker(Api):
     def details(self, container: Container) -> Details | None:
         row = self.get(f"/containers/{container.id}/json")
         return Details.from_api(row) if row else None
+
+    def events(self, container: Container, until: float) -> list[Event]:
+        """Its starts and exits, as far as Docker still has them: it keeps a few hundred events of all kinds."""
+        filters = json.dumps({"container": [container.id], "event": ["start", "die"]})
+        query = urlencode({"since": 1, "until": f"{until:.9f}", "filters": filters})
+        lines = self._do(f"read the events of {container.name}", "GET", f"/events?{query}").splitlines()
+        return [Event.from_api(json.loads(line)) for line in lines if line]
+
+    def commands_in(self, container: Container) -> list[str]:
+        """The command line of each of a running container's processes."""
+        answer = json.loads(
+            self._do(f"list the processes of {container.name}", "GET", f"/containers/{container.id}/top")
+        )
+        return [row[-1] for row in answer["Processes"] or ()]
 
     def start(self, action: str, container_id: str) -> None:
         self._do(action, "POST", f"/containers/{container_id}/start")

@@ -75,6 +75,12 @@ class Details:
     """The arguments of its check, if it has one."""
     is_healthy: bool
     has_terminal: bool
+    command: Sequence[str]
+    created: float
+    finished: float
+    """When its last run ended."""
+    restarts: int
+    """Those by its restart policy, since it was last started by hand."""
 
     @classmethod
     def from_api(cls, row: Row) -> Details:
@@ -86,7 +92,25 @@ class Details:
             healthcheck=[] if kind == "NONE" else ["sh", "-c", *test] if kind == "CMD-SHELL" else test,
             is_healthy=(state.get("Health") or {}).get("Status") == "healthy",
             has_terminal=bool(config.get("Tty")),
+            command=config.get("Cmd") or (),
+            created=datetime.fromisoformat(row["Created"]).timestamp(),
+            finished=datetime.fromisoformat(state["FinishedAt"]).timestamp(),
+            restarts=row.get("RestartCount", 0),
         )
+
+
+@dataclass(frozen=True)
+class Event:
+    """A container's start, or its exit."""
+
+    time: float
+    exit_code: int | None
+    """None for a start."""
+
+    @classmethod
+    def from_api(cls, row: Row) -> Event:
+        code = row["Actor"]["Attributes"].get("exitCode", 0)
+        return cls(row["timeNano"] / 1e9, None if row["Action"] == "start" else int(code))
 
 
 @dataclass(frozen=True)

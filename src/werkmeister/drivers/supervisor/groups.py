@@ -2,12 +2,16 @@
 
 Supervisor forgets a group once its leader is gone, and everything if it is killed itself. This record
 lets the leftovers be ended. A number alone could by now be a stranger's, so it is never enough.
+
+A server that forks into the background leaves its group. It is known by two marks that it inherits, a variable and
+an open file, since Redis and nginx overwrite their environment, and other servers close their files.
 """
 
 from __future__ import annotations
 
 import os
 import signal
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
 GRACE = 10
 _CLOCK_SLACK = 5
 _TICK = 0.01
+_MARK_VARIABLE = "WERKMEISTER_START_ID"
+_MARK_DESCRIPTOR = 213
 
 
 def path(home: Home, name: str) -> Path:
@@ -40,11 +46,26 @@ def _birth(process: Process) -> float:
     return process.create_time() - psutil.boot_time()
 
 
-def record_own(home: Home, name: str, digest: str) -> None:
+def _mark_file(home: Home, name: str) -> Path:
+    return path(home, name).with_suffix(".mark")
+
+
+def mark_own(home: Home, name: str) -> dict[str, str]:
+    """Mark this process and all that it will start. Returns the variable to give it."""
+    # Without the file, as on a full disk, the variable must do.
+    with suppress(OSError):
+        opened = os.open(_mark_file(home, name), os.O_RDONLY | os.O_CREAT, 0o600)
+        os.dup2(opened, _MARK_DESCRIPTOR)
+        os.close(opened)
+    return {_MARK_VARIABLE: read(home, name)["mark"]}
+
+
+def record_own(home: Home, name: str, digest: str | None, exits: Mapping[str, Any] | None = None) -> None:
     import psutil
 
     own = {"pid": os.getpid(), "session": os.getsid(0), "birth": _birth(psutil.Process()), "boot": psutil.boot_time()}
-    files.write_text(path(home, name), files.state_text({**own, "digest": digest}), 0o600)
+    record = {**own, "digest": digest, "mark": os.urandom(8).hex(), "exits": exits or {}}
+    files.write_text(path(home, name), files.state_text(record), 0o600)
 
 
 def members(home: Home, name: str) -> list[Process]:
@@ -72,6 +93,25 @@ def members(home: Home, name: str) -> list[Process]:
     return found if is_same_boot or any(process.pid == record["pid"] for process in found) else []
 
 
+def escaped(home: Home, name: str) -> list[Process]:
+    """What a program has started that is no longer in its group."""
+    record = read(home, name)
+    if "mark" not in record:
+        return []
+    import psutil
+
+    mark_file, earliest, found = (os.path.realpath(_mark_file(home, name)), _MARK_DESCRIPTOR), record["birth"], []
+    for pid in set(psutil.pids()) - {os.getpid()}:
+        with suppress(OSError, psutil.Error):
+            process = psutil.Process(pid)
+            if os.getpgid(pid) == record["pid"] or _birth(process) < earliest - _CLOCK_SLACK:
+                continue
+            has_variable = process.environ().get(_MARK_VARIABLE) == record["mark"]
+            if has_variable or any((each.path, each.fd) == mark_file for each in process.open_files()):
+                found.append(process)
+    return found
+
+
 def family(home: Home, name: str) -> list[Process]:
     """The group, and children that left it for one of their own."""
     found = members(home, name)
@@ -95,13 +135,13 @@ def _alive(process: Process) -> bool:
     return False
 
 
-def end(home: Home, name: str, known: list[Process] | None = None) -> None:
+def end(home: Home, name: str, known: list[Process] | None = None, *, keep_record: bool = False) -> None:
     """End whatever is left of a program, and the `known` processes that it had before it was told to stop."""
 
     def left() -> list[Process]:
         return [*members(home, name), *filter(_alive, known or ())]
 
-    known = [*(known or ()), *family(home, name)]
+    known = [*(known or ()), *family(home, name), *escaped(home, name)]
     for number in (signal.SIGTERM, signal.SIGKILL):
         for process in set(left()):
             import psutil
@@ -109,6 +149,7 @@ def end(home: Home, name: str, known: list[Process] | None = None) -> None:
             with suppress(psutil.Error):
                 process.send_signal(number)
         if wait_until(lambda: not left(), GRACE):
-            path(home, name).unlink(missing_ok=True)
+            for trace in () if keep_record else (path(home, name), _mark_file(home, name)):
+                trace.unlink(missing_ok=True)
             return
     raise WerkmeisterError(f"Could not end {name}: process {left()[0].pid} outlived SIGKILL. End it yourself.")

@@ -63,6 +63,7 @@ class Status:
     age: float = 0
     digest: str | None = None
     """That of the program that this very process was launched as."""
+    last_stop: float = 0
 
     @property
     def alive(self) -> bool:
@@ -89,7 +90,7 @@ def status(home: Home, name: str) -> Status:
     record = groups.read(home, name)
     digest = record["digest"] if record.get("pid") == int(row["pid"]) else None
     age = int(row["now"]) - int(row["start"])
-    return Status(row["statename"], int(row["pid"]), age, digest)
+    return Status(row["statename"], int(row["pid"]), age, digest, int(row["stop"]))
 
 
 def is_current(home: Home, program: Program) -> bool:
@@ -152,11 +153,18 @@ def start(run: Run, programs: Sequence[Program]) -> None:
 
 def halt(home: Home, name: str) -> None:
     """End a program with everything that it started."""
+
+    def is_stopped() -> bool:
+        """One that has just exited cannot be stopped, and is about to be started again. So this asks until it works."""
+        state = status(home, name).state
+        if state in (*_ALIVE, "BACKOFF"):
+            daemon.call(home, "stopProcess", name, False, fine=("NOT_RUNNING", "BAD_NAME"))
+            state = status(home, name).state
+        return state in ("STOPPED", "ABSENT", "FATAL", "UNKNOWN")
+
     known = groups.family(home, name)
-    if status(home, name).state in (*_ALIVE, "BACKOFF", "STOPPING"):
-        daemon.call(home, "stopProcess", name, False, fine=("NOT_RUNNING", "BAD_NAME"))
-        if not wait_until(lambda: status(home, name).state in ("STOPPED", "ABSENT", "FATAL"), 3 * groups.GRACE):
-            raise WerkmeisterError(f"Could not stop {name}. See {home.path}/logs/supervisord.log.")
+    if not wait_until(is_stopped, 3 * groups.GRACE):
+        raise WerkmeisterError(f"Could not stop {name}. See {home.path}/logs/supervisord.log.")
     groups.end(home, name, known)
 
 

@@ -24,7 +24,7 @@ from werkmeister.model.stack import Role, RuntimeKind, Stack
 from werkmeister.model.status import ForwardState, ServiceStatus
 from werkmeister.parts import port_slot
 from werkmeister.parts.forwards import report as forward_report
-from werkmeister.parts.routes import proxy
+from werkmeister.parts.routes import proxy, reach
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.parts.workspace import moves
 from werkmeister.planning import route_table
@@ -134,10 +134,10 @@ def copies(run: Run, settings: Settings) -> Iterator[Found]:
 
 
 def _ailments(live: LiveStack, feature: Feature, service: ServiceStatus, check: Check, manager: str) -> Iterator[Found]:
-    """What `status` says of a service of a feature that is up."""
+    """What `status` says of a service of a feature that is up. A proxy that is down has a finding of its own."""
     unit, title, fix = live.unit(service.name), f"{feature.name}, {service.name}", _advice("up", feature)
     exits = f" ({counted})" if (counted := table.exits(service)) else ""
-    if service.state not in (HealthState.HEALTHY, HealthState.STARTING):
+    if service.state not in (HealthState.HEALTHY, HealthState.STARTING) and service.reason != reach.PROXY_IS_DOWN:
         state = live.runtime(unit).presence(unit).state
         if unit.role == Role.SERVICE and state != PresenceState.RUNNING:
             message = f"{feature.name} is up, but {manager} has its service {unit.name} as {state}{exits}."

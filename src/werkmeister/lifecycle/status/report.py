@@ -24,7 +24,7 @@ from werkmeister.model.status import FeatureState, FeatureStatus, ProxyStatus, S
 from werkmeister.parts import port_slot
 from werkmeister.parts.caches import report as caches
 from werkmeister.parts.forwards import report as forwards
-from werkmeister.parts.routes import proxy_port, usual_ports
+from werkmeister.parts.routes import proxy_port, reach, usual_ports
 from werkmeister.parts.stack import summary
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.records import features, journal, stack_records
@@ -38,7 +38,12 @@ def _overall(services: Sequence[ServiceStatus]) -> FeatureState:
 
 
 def _service(live: LiveStack, unit: Unit, health: Health) -> ServiceStatus:
-    return ServiceStatus(**summary.service(unit, health), memory=memory.of(live, unit, health))
+    return ServiceStatus(
+        **summary.service(unit, health),
+        memory=memory.of(live, unit, health),
+        restarts=health.restarts,
+        last_exit=health.exits.last_code,
+    )
 
 
 def services_of(live: LiveStack, runtime: RuntimeKind | None = None) -> list[ServiceStatus]:
@@ -46,7 +51,7 @@ def services_of(live: LiveStack, runtime: RuntimeKind | None = None) -> list[Ser
     failed = live.facts.failed if live.facts.wanted == Wanted.RUNNING else {}
     units = {name: unit for name, unit in live.stack.units.items() if runtime in (None, unit.runtime)}
     services = [unit for unit in units.values() if unit.role == Role.SERVICE]
-    return in_parallel(lambda unit: _service(live, unit, live.health(unit)), services) + [
+    return in_parallel(lambda unit: _service(live, unit, reach.judged(live, unit, live.health(unit))), services) + [
         _service(live, units[name], Health(HealthState.UNHEALTHY, reason))
         for name, reason in failed.items()
         if name in units and units[name].role == Role.SETUP

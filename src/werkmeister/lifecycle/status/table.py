@@ -74,9 +74,8 @@ def remarks(status: Status) -> list[str]:
         found.append(f"{slug} has lost its workspace, and may still run. Bring it up again, or clean up.")
     if default := status.proxy.default:
         found.append(f"{default} is the default on the shared hosts.")
-    if status.proxy.state != HealthState.HEALTHY and any(
-        each.state == FeatureState.HEALTHY for each in status.features
-    ):
+    running = (FeatureState.HEALTHY, FeatureState.UNHEALTHY)
+    if status.proxy.state != HealthState.HEALTHY and any(each.state in running for each in status.features):
         found.append(f"The proxy is {status.proxy.state}, so no URL works. Bring any feature up to start it.")
     return found
 

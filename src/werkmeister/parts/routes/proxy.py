@@ -16,14 +16,13 @@ from werkmeister.base.settings import Settings
 from werkmeister.base.tables import columns
 from werkmeister.drivers import caddy, ports
 from werkmeister.model.feature import Feature
-from werkmeister.model.health import Health, HealthState
 from werkmeister.model.stack import Stack
 from werkmeister.parts.routes import proxy_port, usual_ports
 from werkmeister.parts.sandbox import Sandbox
 from werkmeister.parts.stack import summary
 from werkmeister.planning import route_table
 from werkmeister.planning.route_table import FeatureRoutes, Loan, Target
-from werkmeister.records import features, slot_ledger
+from werkmeister.records import features, slot_ledger, stack_records
 
 
 def record_path(home: Home, slug: str) -> Path:
@@ -38,9 +37,10 @@ def recorded(run: Run) -> dict[str, FeatureRoutes]:
     return found
 
 
-def planned(sandbox: Sandbox, stack: Stack) -> FeatureRoutes:
+def planned(home: Home, sandbox: Sandbox, stack: Stack) -> FeatureRoutes:
+    protocols = stack_records.facts(home, stack.slug).protocols
     own = {
-        unit.name: summary.service(unit, Health(HealthState.UNKNOWN))["address"]
+        unit.name: route_table.own_upstream(summary.address(unit), protocols.get(unit.name))
         for unit in stack.services
         if unit.public_url
     }

@@ -9,12 +9,14 @@ from contextlib import suppress
 
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.drivers.probes import HEALTHY, Verdict, probe
-from werkmeister.model.stack import Probe, Unit
+from werkmeister.model import stores
+from werkmeister.model.stack import Unit
 from werkmeister.parts.stack.container_project import Project
 from werkmeister.parts.stack.runtime import COMMAND_PROBE_TIMEOUT, LOOPBACK, Misbinding, other_ports
 
 _LOOPBACKS = {LOOPBACK, "::1"}
 _DOCKER_DNS = "127.0.0.11"
+_ENTRY_POINT = re.compile(r"\S*sh .*entrypoint")
 _LISTENING_SOCKET = re.compile(r": ([0-9A-F]+):([0-9A-F]{4}) \S+ 0A ")
 
 
@@ -27,21 +29,30 @@ def ask_command(project: Project, unit: Unit, argv: Sequence[str], title: str) -
     return HEALTHY if code == 0 else Verdict(False, f"its {title} exits with {code}")
 
 
-def ask_healthcheck(project: Project, unit: Unit) -> Verdict:
-    """Docker's verdict. Its first can be half a minute away, so until then the check is run from here."""
+def ask_healthcheck(project: Project, unit: Unit, *, is_new: bool) -> Verdict:
+    """Docker's verdict, or else the check run from here.
+
+    Docker's first verdict can be half a minute away, or be that on a store's temporary server.
+    """
     if unit.probe_target and unit.port and not (port := probe(unit.probe_target, LOOPBACK, unit.port)).ok:
         return port
     details = project.details(unit)
-    if details is None or details.is_healthy or not details.healthcheck:
+    if details is None or not details.healthcheck:
+        return HEALTHY
+    if details.is_healthy and not (is_new and stores.is_server(unit.container["image"], details.command)):
         return HEALTHY
     return ask_command(project, unit, details.healthcheck, "healthcheck")
 
 
-def _listeners(project: Project, unit: Unit) -> set[tuple[str, int]]:
+def _socket_table(project: Project, unit: Unit) -> str:
     """From the container's own /proc, which is Linux's wherever Docker runs."""
     container, table = project.container(unit), ""
     with suppress(WerkmeisterError):
         table = project.docker.output_of(container, ["cat", "/proc/net/tcp", "/proc/net/tcp6"]) if container else ""
+    return table if "local_address" in table else ""
+
+
+def _parsed(table: str) -> set[tuple[str, int]]:
     found = set()
     for address, port in _LISTENING_SOCKET.findall(table):
         words = (bytes.fromhex(address[first : first + 8])[::-1] for first in range(0, len(address), 8))
@@ -49,13 +60,30 @@ def _listeners(project: Project, unit: Unit) -> set[tuple[str, int]]:
     return {(address, port) for address, port in found if address != _DOCKER_DNS}
 
 
-def ask_listening(project: Project, unit: Unit, port: int) -> Verdict:
-    """Any HTTP answer will do. That it speaks HTTP is a guess, so an open port inside the container does too."""
-    verdict = probe(Probe.HTTP, LOOPBACK, port)
-    if verdict.status:
-        return HEALTHY
-    inside = {address for address, own in _listeners(project, unit) if own == unit.internal_port}
-    return HEALTHY if inside - _LOOPBACKS else verdict
+def _listeners(project: Project, unit: Unit) -> set[tuple[str, int]]:
+    return _parsed(_socket_table(project, unit))
+
+
+def is_open_inside(project: Project, unit: Unit) -> bool | None:
+    """Whether it listens on its port where Docker forwards to. None if its image has no way to look."""
+    if not (table := _socket_table(project, unit)):
+        return None
+    return any(port == unit.internal_port and address not in _LOOPBACKS for address, port in _parsed(table))
+
+
+def is_initialising(project: Project, unit: Unit) -> bool:
+    """A store's image first runs a temporary server that no other container can reach, and which passes its check.
+
+    That lasts while the entry point's script runs and nothing listens beyond the container's loopback.
+    """
+    container = project.container(unit)
+    details = project.docker.details(container) if container else None
+    if not (container and details and stores.is_server(container.image, details.command)):
+        return False
+    with suppress(WerkmeisterError):
+        if not any(map(_ENTRY_POINT.match, project.docker.commands_in(container))):
+            return False
+    return _LOOPBACKS.issuperset(address for address, _port in _listeners(project, unit))
 
 
 def misbinding(project: Project, unit: Unit) -> Misbinding | None:

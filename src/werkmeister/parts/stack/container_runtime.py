@@ -14,10 +14,18 @@ from werkmeister.base.settings import Settings
 from werkmeister.drivers.containers import engine, labels, memory
 from werkmeister.drivers.containers.objects import Container
 from werkmeister.drivers.probes import Verdict
+from werkmeister.model.exits import Exits
 from werkmeister.model.facts import Facts
 from werkmeister.model.health import Presence, PresenceState
 from werkmeister.model.stack import Probe, Role, Stack, Unit
-from werkmeister.parts.stack import container_images, container_probes, container_removal, container_volumes, networking
+from werkmeister.parts.stack import (
+    container_exits,
+    container_images,
+    container_probes,
+    container_removal,
+    container_volumes,
+    networking,
+)
 from werkmeister.parts.stack.container_project import Project
 from werkmeister.parts.stack.latest_line import LatestLine
 from werkmeister.parts.stack.log_files import Reader
@@ -169,12 +177,27 @@ class ContainerRuntime(Runtime):
     def memory(self, unit: Unit, presence: Presence) -> int | None:
         return memory.used_by(self.project.docker, presence.identity)
 
-    def ask(self, unit: Unit) -> Answer:
+    def exits(self, unit: Unit, presence: Presence) -> Exits:
+        if presence.is_alive and "restart" not in unit.container and "deploy" not in unit.container:
+            return Exits()
+        container = self.project.container(unit)
+        details = self.project.docker.details(container) if container else None
+        if not (container and details):
+            return Exits()
+        return container_exits.of(self.project.docker, container, details, is_alive=presence.is_alive)
+
+    def _check(self, unit: Unit) -> Answer:
+        is_new = unit.name in self.facts.unproven
+        if is_new and container_probes.is_initialising(self.project, unit):
+            return Answer(Verdict(False, "its image is still initialising it"))
         if unit.probe == Probe.HEALTHCHECK:
-            return Answer(container_probes.ask_healthcheck(self.project, unit))
-        if unit.probe == Probe.LISTENING and unit.port:
-            return Answer(container_probes.ask_listening(self.project, unit, unit.port))
-        return super().ask(unit)
+            return Answer(container_probes.ask_healthcheck(self.project, unit, is_new=is_new))
+        return super()._check(unit)
+
+    def _is_open(self, unit: Unit, port: int, address: str) -> bool:
+        """Docker accepts connections for a container that does not listen yet, so look inside if possible."""
+        is_open = container_probes.is_open_inside(self.project, unit)
+        return unit.probe != Probe.LISTENING and super()._is_open(unit, port, address) if is_open is None else is_open
 
     def _ask_command(self, unit: Unit) -> Verdict:
         return container_probes.ask_command(self.project, unit, ["sh", "-c", unit.probe_target], "health_command")

@@ -8,10 +8,11 @@ from contextlib import suppress
 from werkmeister.base.clock import in_parallel, wait_until
 from werkmeister.base.errors import WerkmeisterError
 from werkmeister.drivers import ports
-from werkmeister.model.health import Health
+from werkmeister.model.health import Health, HealthState, Protocol
 from werkmeister.model.stack import Unit
 from werkmeister.parts.stack import readiness
 from werkmeister.parts.stack.live import LiveStack
+from werkmeister.parts.stack.runtime import NOT_HTTP
 
 
 def _check_port(live: LiveStack, unit: Unit) -> None:
@@ -27,6 +28,24 @@ def _check_port(live: LiveStack, unit: Unit) -> None:
         )
 
 
+def _warn(live: LiveStack, unit: Unit, health: Health) -> None:
+    title = f"{unit.name} (in {live.stack.name})"
+    if address := live.runtime(unit).exposure(unit):
+        live.run.warn(f"{title} listens on {address}, so other machines can reach it. Have its command bind $HOST.")
+    if health.protocol is Protocol.OTHER:
+        live.run.warn(f'{title}: {NOT_HTTP}. If it is no web server, give it "type: datastore".')
+    if unit.public_url and not health.presence.is_alive:
+        live.run.warn(f"{title} has ended, so nothing answers at its URL. If it is a server, run it in the foreground.")
+
+
+def _put_on_trial(live: LiveStack, unit: Unit) -> None:
+    """A start forgets a service's exits, so one that kept exiting must outlive its latest runs to be believed."""
+    seen = live.last_seen.get(unit.name)
+    if seen and seen.state != HealthState.HEALTHY and live.is_looping(unit, seen.exits):
+        live.facts.trials[unit.name] = seen.exits.trial
+    live.facts.start_exits.pop(unit.name, None)
+
+
 def _prove(live: LiveStack, unit: Unit, *, is_alone: bool) -> Health:
     try:
         health = readiness.wait(live, unit, is_announced=is_alone)
@@ -34,6 +53,10 @@ def _prove(live: LiveStack, unit: Unit, *, is_alone: bool) -> Health:
         live.facts.failed[unit.name] = "it did not come up"
         raise
     live.facts.failed.pop(unit.name, None)
+    live.facts.trials.pop(unit.name, None)
+    if health.protocol:
+        live.facts.protocols[unit.name] = health.protocol.value
+    _warn(live, unit, health)
     with suppress(ValueError):
         live.facts.unproven.remove(unit.name)
     return health
@@ -41,6 +64,8 @@ def _prove(live: LiveStack, unit: Unit, *, is_alone: bool) -> Health:
 
 def launch(live: LiveStack, due: Sequence[Unit], waiting: Sequence[Unit] = ()) -> list[str]:
     """Start or restart units, and wait for them and the `waiting`. Returns those that answered on ::1."""
+    for unit in due:
+        _put_on_trial(live, unit)
     in_parallel(lambda unit: live.runtime(unit).halt(unit), due)
     for unit in due:
         _check_port(live, unit)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from werkmeister.base.errors import InputError, UnavailableError, suggest
 from werkmeister.base.runs import Run
 from werkmeister.drivers.containers.objects import Container
 from werkmeister.drivers.probes import Verdict
+from werkmeister.model.exits import MINUTE, Exits
 from werkmeister.model.facts import Wanted
 from werkmeister.model.feature import Feature
 from werkmeister.model.health import Health, HealthState, Presence, PresenceState
@@ -19,6 +21,14 @@ from werkmeister.parts.stack.runtime import Answer, Runtime
 from werkmeister.records import stack_records
 
 DONE = "it ran to its end"
+FOREGROUND = "Have its command run it in the foreground"
+_LOOPING = "it keeps exiting, and is unhealthy until it has stayed up for a minute"
+
+
+def _why_it_exits(exits: Exits, otherwise: str) -> str:
+    if exits.last and exits.last.has_forked:
+        return f"it forks into the background. {FOREGROUND}"
+    return otherwise
 
 
 class LiveStack:
@@ -31,6 +41,8 @@ class LiveStack:
             RuntimeKind.CONTAINER: ContainerRuntime(run, stack, self.facts, seen),
         }
         self.ran_setups: set[str] = set()
+        self.last_seen: dict[str, Health] = {}
+        """The health of each service when it was last looked at."""
 
     @classmethod
     def of(cls, run: Run, feature: Feature) -> LiveStack:
@@ -80,12 +92,21 @@ class LiveStack:
         is_open = unit.name in self.facts.unproven and unit.name not in self.facts.failed
         return is_open and self.runtime(unit).age(unit) < unit.start_timeout
 
+    def is_looping(self, unit: Unit, exits: Exits) -> bool:
+        """Whether it has exited three times in a minute, and has not stayed up for a minute since."""
+        if not exits.is_loop or exits.count == self.facts.start_exits.get(unit.name):
+            return False
+        runtime = self.runtime(unit)
+        return not runtime.presence(unit).is_alive or runtime.age(unit) < MINUTE
+
     def _health_if_not_running(self, unit: Unit, presence: Presence) -> Health:
         wanted, has_exited = self.facts.wanted, presence.state == PresenceState.EXITED
+        exits = self.runtime(unit).exits(unit, presence) if has_exited and wanted == Wanted.RUNNING else Exits()
         if presence.exit_code == 0 and self._may_be_done(unit):
-            return Health(HealthState.HEALTHY, DONE, presence)
+            return Health(HealthState.HEALTHY, DONE, presence, exits=exits)
         if has_exited and wanted == Wanted.RUNNING:
-            return Health(HealthState.UNHEALTHY, presence.reason, presence)
+            reason = "it exited" if exits.last_code is None else f"it exited with code {exits.last_code}"
+            return Health(HealthState.UNHEALTHY, _why_it_exits(exits, reason), presence, exits=exits)
         is_paused = wanted == Wanted.PAUSED or presence.state == PresenceState.PAUSED
         return Health(HealthState.PAUSED if is_paused else HealthState.STOPPED, presence=presence)
 
@@ -96,14 +117,26 @@ class LiveStack:
             return self._health_if_not_running(unit, presence)
         # Until its launcher has seen the port free, what answers there may be a stranger.
         answer = runtime.ask(unit) if presence.digest else Answer(Verdict(False, "it is being launched"))
-        if answer.verdict.ok:
-            state = HealthState.HEALTHY
-        else:
-            state = HealthState.STARTING if self._is_starting(unit) else HealthState.UNHEALTHY
-        return Health(state, answer.verdict.reason, presence, answer.address, answer.verdict.status)
+        verdict, exits, trial = answer.verdict, runtime.exits(unit, presence), self.facts.trials.get(unit.name)
+        health = Health(
+            HealthState.HEALTHY, verdict.reason, presence, answer.address, verdict.status, answer.protocol, exits
+        )
+        if self.is_looping(unit, exits):
+            reason = _why_it_exits(exits, _LOOPING)
+            return replace(health, state=HealthState.UNHEALTHY, reason=reason, is_on_trial=verdict.ok)
+        if verdict.ok and trial and runtime.age(unit) < trial:
+            health = replace(
+                health, reason=f"it kept exiting, and must now stay up for {trial:.0f} s", is_on_trial=True
+            )
+        elif verdict.ok:
+            return health
+        return replace(health, state=HealthState.STARTING if self._is_starting(unit) else HealthState.UNHEALTHY)
 
     def health(self, unit: Unit) -> Health:
+        """As its own port shows it. `parts/routes/reach.py` adds what the proxy says."""
         try:
-            return self._health(unit)
+            found = self._health(unit)
         except (UnavailableError, InputError) as error:
-            return Health(HealthState.UNKNOWN, str(error))
+            found = Health(HealthState.UNKNOWN, str(error))
+        self.last_seen[unit.name] = found
+        return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from werkmeister.base import files
 from werkmeister.base.commands import Command, TimedOutError, capture
 from werkmeister.base.runs import Run
 from werkmeister.drivers.probes import HEALTHY, Verdict
-from werkmeister.drivers.supervisor import groups, programs
+from werkmeister.drivers.supervisor import exits, groups, programs
 from werkmeister.drivers.supervisor.programs import Program
+from werkmeister.model.exits import Exits
 from werkmeister.model.facts import Facts
 from werkmeister.model.health import Presence, PresenceState
 from werkmeister.model.stack import RuntimeKind, Stack, Unit
@@ -115,6 +116,10 @@ class ProcessRuntime(Runtime):
         # Supervisor's clock has whole seconds, but its state tells whether the first has passed.
         return max(now.age, 1) if now.state == "RUNNING" else 0
 
+    def exits(self, unit: Unit, presence: Presence) -> Exits:
+        now = programs.status(self.home, self._name(unit))
+        return exits.of(self.home, self._name(unit), now.pid, now.last_stop)
+
     def digest(self, unit: Unit) -> str:
         return self._program(unit).digest
 
@@ -152,11 +157,11 @@ class ProcessRuntime(Runtime):
                 found += psutil.Process(pid).memory_info().rss
         return found
 
-    def _ask_port(self, unit: Unit, port: int, address: str = LOOPBACK) -> Answer:
+    def _at_any_address(self, ask: Callable[[str], Answer]) -> Answer:
         """A server that was told "localhost" may listen on ::1 alone."""
-        answer = super()._ask_port(unit, port, address)
+        answer = ask(LOOPBACK)
         if answer.verdict.is_refused:
-            other = super()._ask_port(unit, port, "::1")
+            other = ask("::1")
             if other.verdict.ok or other.verdict.status:
                 return other
         return answer
@@ -184,6 +189,11 @@ class ProcessRuntime(Runtime):
             fix = "Have its command use $PORT."
             return Misbinding(f"ignores PORT: it was given {unit.port}, but listens on {others}. {fix}")
         return None
+
+    def exposure(self, unit: Unit) -> str | None:
+        listeners = sorted(self._listeners(unit)) if unit.port else []
+        hosts = {"0.0.0.0": "0.0.0.0", "::": "[::]"}
+        return next((f"{hosts[address]}:{port}" for address, port in listeners if address in hosts), None)
 
     def _log(self, unit: Unit, count: int) -> str:
         return files.tail(self.log_file(unit), count, since=self._log_starts.get(unit.name, 0))

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from werkmeister.base.clock import attempts
 from werkmeister.base.errors import UnavailableError, WerkmeisterError
-from werkmeister.drivers.probes import probe
+from werkmeister.drivers import http_probes
 from werkmeister.model import rails
+from werkmeister.model.exits import MINUTE
 from werkmeister.model.health import Health, HealthState, PresenceState
-from werkmeister.model.stack import Ending, Probe, Unit
-from werkmeister.parts.stack.live import LiveStack
+from werkmeister.model.stack import Ending, Unit
+from werkmeister.parts.stack.live import FOREGROUND, LiveStack
+from werkmeister.parts.stack.runtime import question
 
 LOG_LINES = 15
 _ERROR_LINES, _SEARCHED_LINES = 6, 100
 _ERROR = re.compile(r"\b(err|error|fatal)\b", re.IGNORECASE)
-_KILLED = 137
+_EXIT_HINTS: dict[int | None, str] = {
+    0: " If it forks into the background, have its command run it in the foreground.",
+    137: " It was killed, usually for its memory. Check memory_limit.",
+}
 _LOOK_INSIDE_EVERY = 3.0
 # Some services wait for their database by exiting until it is there.
 _RESTARTS_FOR = 30.0
@@ -39,17 +45,16 @@ def failure(live: LiveStack, unit: Unit, problem: str) -> WerkmeisterError:
 
 
 def _check_host(live: LiveStack, unit: Unit, health: Health) -> None:
-    if not unit.public_url or not unit.port or (unit.probe == Probe.HTTP and health.status not in _HOST_REFUSALS):
+    protocol, port, refused = health.protocol, unit.port, health.status
+    if not (unit.public_url and port and protocol and refused in _HOST_REFUSALS):
         return
-    address, port, path = urlsplit(unit.public_url), unit.port, unit.probe_target if unit.probe == Probe.HTTP else "/"
-    refused = probe(Probe.HTTP, health.address, port, path=path, host=address.netloc, timeout=1).status
-    if refused in _HOST_REFUSALS:
-        others = (f"localhost:{port}", f"127.0.0.1:{port}")
-        answers = (probe(Probe.HTTP, health.address, port, path=path, host=other).status for other in others)
-        if any(answer and answer not in _HOST_REFUSALS for answer in answers):
-            domain = (address.hostname or "").split(".", 2)[-1]
-            fix = rails.ADVICE if rails.HOSTS in unit.environment else f'Add ".{domain}" to its allowed hosts.'
-            raise failure(live, unit, f"rejects the Host {address.hostname} with {refused}. {fix}")
+    asked, name = question(unit, health.address, port), urlsplit(unit.public_url).hostname or ""
+    others = (replace(asked, host=f"{other}:{port}") for other in ("localhost", "127.0.0.1"))
+    answers = (http_probes.ask_directly(other, protocol).status for other in others)
+    if any(answer and answer not in _HOST_REFUSALS for answer in answers):
+        domain = name.split(".", 2)[-1]
+        fix = rails.ADVICE if rails.HOSTS in unit.environment else f'Add ".{domain}" to its allowed hosts.'
+        raise failure(live, unit, f"rejects the Host {name} with {refused}. {fix}")
 
 
 def _look_inside(live: LiveStack, unit: Unit, health: Health) -> str:
@@ -60,12 +65,17 @@ def _look_inside(live: LiveStack, unit: Unit, health: Health) -> str:
     return f"{unit.name} {misbinding.problem}" if misbinding else f"{unit.name} is not ready yet: {health.reason}"
 
 
-def _exit_failure(live: LiveStack, unit: Unit, code: int | None) -> WerkmeisterError:
+def _exit_failure(live: LiveStack, unit: Unit, health: Health) -> WerkmeisterError:
+    code, last = health.exits.last_code, health.exits.last
     if unit.ends == Ending.MUST:
         return failure(live, unit, f"failed with exit code {code}.")
-    problem = f"exited{'' if code is None else f' with code {code}'} before it was healthy."
-    hint = " It was killed, usually for its memory. Check memory_limit." if code == _KILLED else ""
-    return failure(live, unit, problem + hint)
+    if last and last.has_forked:
+        live.runtime(unit).halt(unit)
+        return failure(live, unit, f"forked into the background, so it was ended. {FOREGROUND}.")
+    how = "" if code is None else f" with code {code}"
+    if unit.name in live.facts.trials and last:
+        return failure(live, unit, f"still keeps exiting: this time{how} after {last.lifetime:.0f} s.")
+    return failure(live, unit, f"exited{how} before it was healthy.{_EXIT_HINTS.get(code, '')}")
 
 
 def _timeout_failure(live: LiveStack, unit: Unit, health: Health) -> WerkmeisterError:
@@ -80,26 +90,40 @@ def announce(live: LiveStack, units: Sequence[Unit]) -> None:
     live.run.progress(f"wait for {', '.join(unit.name for unit in units)} to {verb}")
 
 
+def _may_try_again(live: LiveStack, unit: Unit, passed: float) -> bool:
+    has_policy = unit.container.get("restart", "no") != "no"
+    return has_policy and unit.name not in live.facts.trials and passed < min(_RESTARTS_FOR, unit.start_timeout - 1)
+
+
+def _is_as_seen(live: LiveStack, unit: Unit, health: Health) -> bool:
+    """What answered may be the child of a server that has forked into the background meanwhile."""
+    return live.runtime(unit).presence(unit) == health.presence
+
+
 def wait(live: LiveStack, unit: Unit, *, is_announced: bool = False) -> Health:
     """Unless it `is_announced` already, a unit that turns out slow becomes the run's step."""
-    health, first, told, next_look = Health(HealthState.UNKNOWN), "", "", _LOOK_INSIDE_EVERY
-    for passed in attempts(unit.start_timeout):
+    health, told, next_look = Health(HealthState.UNKNOWN), "", _LOOK_INSIDE_EVERY
+    last: Health | None = None
+    for passed in attempts(unit.start_timeout + MINUTE):
         health = live.health(unit)
-        first = first or health.presence.identity
         if health.state == HealthState.UNKNOWN:
             raise UnavailableError(health.reason)
-        if health.presence.state != PresenceState.RUNNING or health.presence.identity != first:
-            code = health.presence.exit_code
-            if unit.ends and code == 0:
+        before, last = last or health, health
+        is_same = (health.presence.identity, health.exits.count) == (before.presence.identity, before.exits.count)
+        if health.presence.state != PresenceState.RUNNING or not is_same:
+            if unit.ends and health.presence.exit_code == 0:
                 live.facts.finished.append(unit.name)
                 return health
-            if unit.container.get("restart", "no") != "no" and passed < min(_RESTARTS_FOR, unit.start_timeout - 1):
+            if _may_try_again(live, unit, passed):
                 continue
-            raise _exit_failure(live, unit, code)
-        if health.state == HealthState.HEALTHY or health.status:
-            _check_host(live, unit, health)
-        if health.state == HealthState.HEALTHY:
+            raise _exit_failure(live, unit, health)
+        _check_host(live, unit, health)
+        if health.state == HealthState.HEALTHY and _is_as_seen(live, unit, health):
             return health
+        if health.is_on_trial and health.exits.is_loop and live.runtime(unit).age(unit) >= health.exits.trial:
+            live.facts.start_exits[unit.name] = health.exits.count
+        if passed >= unit.start_timeout and not health.is_on_trial:
+            break
         if passed >= next_look:
             if not (told or is_announced):
                 announce(live, [unit])

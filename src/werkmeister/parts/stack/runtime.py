@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,18 +13,25 @@ from werkmeister.base import masking
 from werkmeister.base.commands import Command
 from werkmeister.base.runs import Run
 from werkmeister.base.settings import Settings
-from werkmeister.drivers import probes
-from werkmeister.drivers.probes import HEALTHY, Verdict
+from werkmeister.drivers import http_probes, probes
+from werkmeister.drivers.http_probes import Question
+from werkmeister.drivers.probes import HEALTHY, Fault, Verdict
 from werkmeister.drivers.supervisor import programs
+from werkmeister.model.exits import Exits
 from werkmeister.model.facts import Facts
-from werkmeister.model.health import Presence
+from werkmeister.model.health import Presence, Protocol
 from werkmeister.model.stack import Ending, Probe, Stack, Unit
 from werkmeister.parts.stack import log_files, secrets
 from werkmeister.parts.stack.log_files import Reader
 
 COMMAND_PROBE_TIMEOUT = 10
 LOOPBACK = "127.0.0.1"
+NOT_HTTP = "it has not answered in HTTP, so its address works and its URL may not"
 _SETTLED_AFTER = 1
+_PAGE_TIMEOUT = 5.0
+"""A development server may compile its front page first."""
+_SILENT_TIMEOUT = 0.25
+"""For a server that has always waited in silence for its own protocol."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class Answer:
 
     verdict: Verdict
     address: str = LOOPBACK
+    protocol: Protocol | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,12 @@ def other_ports(listeners: Collection[tuple[str, int]], wanted: int | None) -> s
     """The ports as a list for people, unless the wanted one is among them."""
     ports = sorted({port for _address, port in listeners})
     return "" if wanted in ports else ", ".join(map(str, ports))
+
+
+def question(unit: Unit, address: str, port: int) -> Question:
+    """The request that shows whether a unit answers in HTTP."""
+    host = urlsplit(unit.public_url).netloc if unit.public_url else f"localhost:{port}"
+    return Question(address, port, unit.probe_target if unit.probe == Probe.HTTP else "/", host)
 
 
 def worktree_birth(unit: Unit) -> int:
@@ -137,22 +152,63 @@ class Runtime(ABC):
         """Seconds since it was started."""
 
     @abstractmethod
+    def exits(self, unit: Unit, presence: Presence) -> Exits:
+        """Those of its own, for a unit that was just seen running or exited."""
+
+    @abstractmethod
     def memory(self, unit: Unit, presence: Presence) -> int | None:
         """The bytes that a living unit uses, with all that it has started. None if that cannot be found out."""
 
     def ask(self, unit: Unit) -> Answer:
-        """Probe a running unit."""
+        """Probe a running unit. One that has a URL must also answer there, whatever its own check says."""
+        if unit.probe == Probe.HTTP and unit.port:
+            return self._at_any_address(partial(self._ask_http, unit, unit.port))
+        if not unit.public_url or not unit.port or unit.ends == Ending.MUST:
+            return self._check(unit)
+        if unit.probe not in (Probe.TCP, Probe.LISTENING) and not (own := self._check(unit)).verdict.ok:
+            return own
+        return self._at_any_address(partial(self._ask_site, unit, unit.port))
+
+    def _at_any_address(self, ask: Callable[[str], Answer]) -> Answer:
+        return ask(LOOPBACK)
+
+    def _ask_http(self, unit: Unit, port: int, address: str) -> Answer:
+        known, asked = Protocol(self.facts.protocols.get(unit.name, Protocol.HTTP)), question(unit, address, port)
+        if unit.probe != Probe.HTTP:
+            is_silent = known is Protocol.OTHER and unit.name not in self.facts.unproven
+            asked = replace(asked, timeout=_SILENT_TIMEOUT if is_silent else _PAGE_TIMEOUT)
+        verdict, protocol = http_probes.find_out(asked, Protocol.HTTP if known is Protocol.OTHER else known)
+        return Answer(verdict, address, protocol)
+
+    def _ask_site(self, unit: Unit, port: int, address: str) -> Answer:
+        """Any HTTP answer will do. That it speaks HTTP is a guess, so until it has, an open port does too."""
+        answer = self._ask_http(unit, port, address)
+        has_spoken = self.facts.protocols.get(unit.name, Protocol.OTHER) != Protocol.OTHER
+        if answer.protocol is None:
+            if (has_spoken and unit.name not in self.facts.unproven) or answer.verdict.is_refused:
+                return answer
+            if not self._is_open(unit, port, address):
+                return answer
+            # It may have opened its port only now.
+            if answer.verdict.fault is Fault.NONSENSE:
+                answer = self._ask_http(unit, port, address)
+        if answer.protocol is None:
+            return Answer(Verdict(True, NOT_HTTP), address, Protocol.OTHER)
+        return replace(answer, verdict=Verdict(True, status=answer.verdict.status))
+
+    def _is_open(self, unit: Unit, port: int, address: str) -> bool:
+        return probes.probe(Probe.TCP, address, port).ok
+
+    def _check(self, unit: Unit) -> Answer:
+        """The unit's own probe."""
         if unit.probe == Probe.COMMAND:
             return Answer(self._ask_command(unit))
         if unit.ends == Ending.MUST:
             return Answer(Verdict(False, "it has not finished"))
         if unit.probe == Probe.NONE or unit.port is None:
             return Answer(HEALTHY if self.age(unit) >= _SETTLED_AFTER else Verdict(False, "it has only just started"))
-        return self._ask_port(unit, unit.port)
-
-    def _ask_port(self, unit: Unit, port: int, address: str = LOOPBACK) -> Answer:
-        host = urlsplit(unit.public_url).netloc if unit.public_url else ""
-        return Answer(probes.probe(unit.probe, address, port, path=unit.probe_target, host=host), address)
+        port = unit.port
+        return self._at_any_address(lambda address: Answer(probes.probe(unit.probe, address, port), address))
 
     @abstractmethod
     def _ask_command(self, unit: Unit) -> Verdict: ...
@@ -160,6 +216,10 @@ class Runtime(ABC):
     @abstractmethod
     def misbinding(self, unit: Unit) -> Misbinding | None:
         """What is wrong with the addresses and ports on which it listens, as far as they can be found out."""
+
+    def exposure(self, unit: Unit) -> str | None:
+        """An address on which it listens that other machines can reach, unless the plan asked for that."""
+        return None
 
     # Logs
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from werkmeister.base.tables import columns
@@ -11,8 +11,11 @@ from werkmeister.model.stack import Stack, Unit
 from werkmeister.parts.stack.live import DONE
 
 
+def address(unit: Unit) -> str:
+    return f"{'[::1]' if '//[::1]' in (unit.url or '') else '127.0.0.1'}:{unit.port}"
+
+
 def service(unit: Unit, health: Health) -> dict[str, Any]:
-    host = "[::1]" if "//[::1]" in (unit.url or "") else "127.0.0.1"
     return {
         "name": unit.name,
         "type": unit.type,
@@ -21,7 +24,7 @@ def service(unit: Unit, health: Health) -> dict[str, Any]:
         "reason": health.reason or None,
         "port": unit.port,
         "url": unit.shown_url,
-        "address": f"{host}:{unit.port}" if unit.port else None,
+        "address": address(unit) if unit.port else None,
         **({"more_urls": dict(unit.more_urls)} if unit.more_urls else {}),
     }
 
@@ -36,15 +39,19 @@ def title(feature: str, slot: int, *, started: bool, seconds: float | None = Non
     return f"{feature} is {'up' if started else 'prepared, and nothing was started'} (slot {slot}{timing})"
 
 
-def of(stack: Stack, done: Collection[str], *, started: bool) -> dict[str, Any]:
-    """For a stack that has just been seen healthy, or was only prepared."""
-    state = "healthy" if started else "prepared"
-    reasons = {unit.name: DONE if unit.name in done else "" for unit in stack.services}
-    services = [
-        service(unit, Health(HealthState.HEALTHY if started else HealthState.STOPPED, reasons[unit.name]))
+def of(
+    stack: Stack, done: Collection[str], *, started: bool, unreachable: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """For a stack that has just been seen healthy, or was only prepared. `unreachable` says why a URL does not work."""
+    state = HealthState.HEALTHY if started else HealthState.STOPPED
+    health = {unit.name: Health(state, DONE if unit.name in done else "") for unit in stack.services}
+    health |= {name: Health(HealthState.UNHEALTHY, reason) for name, reason in (unreachable or {}).items()}
+    services = [service(unit, health[unit.name]) for unit in stack.services]
+    rows = [
+        row
         for unit in stack.services
+        for row in _rows(unit, health[unit.name].state if started else "prepared", health[unit.name].reason)
     ]
-    rows = [row for unit in stack.services for row in _rows(unit, state, reasons[unit.name])]
     rewrites = [(each["value"], each["from"], f"-> {each['to']}") for each in stack.rewrites]
     rewritten = ["  rewritten for this feature (compose.keep switches one off):", *columns(rewrites, "    ")]
     first = title(stack.name, stack.slot, started=started)
