@@ -20,11 +20,11 @@ from werkmeister.lifecycle.status import report, table
 from werkmeister.model.facts import Wanted
 from werkmeister.model.feature import Feature
 from werkmeister.model.health import HealthState, PresenceState
-from werkmeister.model.stack import Role, RuntimeKind, Stack
+from werkmeister.model.stack import Role, RuntimeKind, Stack, Unit
 from werkmeister.model.status import ForwardState, ServiceStatus
 from werkmeister.parts import port_slot
 from werkmeister.parts.forwards import report as forward_report
-from werkmeister.parts.routes import proxy, reach
+from werkmeister.parts.routes import proxy
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.parts.workspace import moves
 from werkmeister.planning import route_table
@@ -133,11 +133,18 @@ def copies(run: Run, settings: Settings) -> Iterator[Found]:
             yield found(Check.DISK, Severity.ERROR, f"{feature.name}: {unfinished}", journal.advice(feature.name))
 
 
+def _is_the_proxys_fault(live: LiveStack, unit: Unit) -> bool:
+    """A proxy that is down or serves another config has one finding of its own, and not one for each service."""
+    at_its_port = live.last_seen.get(unit.name)
+    is_well = at_its_port is not None and at_its_port.state == HealthState.HEALTHY
+    return is_well and not all(caddy.is_serving(live.run.home, role) for role in caddy.ROLES)
+
+
 def _ailments(live: LiveStack, feature: Feature, service: ServiceStatus, check: Check, manager: str) -> Iterator[Found]:
-    """What `status` says of a service of a feature that is up. A proxy that is down has a finding of its own."""
+    """What `status` says of a service of a feature that is up."""
     unit, title, fix = live.unit(service.name), f"{feature.name}, {service.name}", _advice("up", feature)
     exits = f" ({counted})" if (counted := table.exits(service)) else ""
-    if service.state not in (HealthState.HEALTHY, HealthState.STARTING) and service.reason != reach.PROXY_IS_DOWN:
+    if service.state not in (HealthState.HEALTHY, HealthState.STARTING) and not _is_the_proxys_fault(live, unit):
         state = live.runtime(unit).presence(unit).state
         if unit.role == Role.SERVICE and state != PresenceState.RUNNING:
             message = f"{feature.name} is up, but {manager} has its service {unit.name} as {state}{exits}."
