@@ -101,6 +101,12 @@ class Service:
     """Not a key: the Compose files that define it."""
     dotenv: Dotenv | None = None
     """Not a key: the .env beside the Procfile that defines it."""
+    first_user: str | None = None
+    """Not a key: the service whose image, runtime and environment a setup service inherits."""
+    inherited: Mapping[str, str] = field(default_factory=dict)
+    """Not a key: the service from which a setup service has each variable or secret that is not its own."""
+    is_install: bool = False
+    """Not a key: whether it is the built-in install step."""
 
     @property
     def speaks_http(self) -> bool:

@@ -88,6 +88,14 @@ class Unit:
     ends: Ending = Ending.NEVER
     more_urls: Mapping[str, str] = field(default_factory=dict)
     """The addresses of its other ports, by the port inside its container."""
+    inherited: Mapping[str, str] = field(default_factory=dict)
+    """For a setup service, the service from which it has each variable or secret that is not its own."""
+    watched_variables: Sequence[str] = ()
+    """Those whose change runs a setup service again, beside its secrets."""
+    watches_migrations: bool = False
+    """Whether the usual migration folders count among a setup service's inputs."""
+    is_install: bool = False
+    """Whether it is the built-in install step."""
     data: Sequence[str] = ()
     """The paths below `root` that it names as its data."""
 

@@ -105,20 +105,37 @@ def of(feature: Selected) -> list[Forward]:
     return [forward for _port, (forward, _entry) in sorted(found.items())]
 
 
+def _reached_by_inheritance(feature: Selected, setup: Service, shared: Mapping[str, Service]) -> dict[str, str]:
+    """Each shared store to which a variable of the setup's user leads, by placeholder or by port, with the variable."""
+    found: dict[str, str] = {}
+    for key in setup.inherited.keys() - feature.intent.env_vars.keys():
+        value = setup.environment.get(key, "")
+        for name, entry in shared.items():
+            is_named = placeholders.expand(value, [name], lambda _name, _field: "\0").count("\0") > 0
+            if is_named or re.search(rf"(^|[:=]){entry.k8s_forward_port}\b", value):
+                found[name] = min(key, found.get(name, key))
+    return found
+
+
 def refuse_setups(feature: Selected) -> None:
     """A migration of one branch would change the team's data. It can read DATABASE_URL without naming it."""
     forwarded = _forwarded(feature) if feature.selection.setups else {}
     shared = {name: entry for name, entry in forwarded.items() if is_store(entry)}
     variable = stores.POSTGRES.variable
     for setup in feature.selection.setups.values() if shared else ():
-        reached = _named_by(feature, setup, shared)
-        if variable not in {*setup.environment, *setup.secrets, *feature.intent.env_vars}:
+        through = _reached_by_inheritance(feature, setup, shared)
+        reached = _named_by(feature, setup, shared) | set(through)
+        # A secret that was meant for the service may well be the shared store's address.
+        own_secrets = set(setup.secrets) - setup.inherited.keys()
+        if variable not in {*setup.environment, *own_secrets, *feature.intent.env_vars}:
             reached |= {name for name, entry in shared.items() if _store_variable(feature, entry) == variable}
         if refused := sorted(reached - set(setup.allow_shared)):
             listed = ", ".join(refused)
+            keys = dict.fromkeys(through[name] for name in refused if name in through)
+            why = "".join(f"It has {key} from {setup.inherited[key]}, unless it sets its own. " for key in keys)
             raise RefusedError(
                 f"{setup.origin.where()} would run against {listed}, which the whole team shares through a forward. "
-                f"Declare {listed} as a service that the feature runs itself. Or, if this job is safe there, "
+                f"{why}Declare {listed} as a service that the feature runs itself. Or, if this job is safe there, "
                 f'give it "allow_shared: [{", ".join(sorted(reached))}]".'
             )
 

@@ -26,7 +26,7 @@ from werkmeister.planning.caches import cache_mounts
 from werkmeister.planning.compose import isolation
 from werkmeister.planning.compose.mounts import Worktree
 from werkmeister.planning.container_specs import Place, Spec
-from werkmeister.planning.selection import Selection, runtime_of
+from werkmeister.planning.selection import Selection, not_inherited, runtime_of
 
 
 class Engine(Protocol):
@@ -100,7 +100,7 @@ class _Planner:
         self.relays: list[list[int]] = []
         self.peers = {name: peer for name, service in self.known.items() if (peer := self._peer(service))}
         self.warnings: list[str] = []
-        self.specs: list[Spec] = []
+        self.specs: dict[str, Spec] = {}
         self.isolation = isolation.Isolation(self.contained, self._site())
 
     def _site(self) -> isolation.Site:
@@ -189,7 +189,7 @@ class _Planner:
         written = self.inputs.intent.env_vars.items()
         return {key: self.expand(value, f"{where}.{key}", in_container=in_container) for key, value in written}
 
-    def _environment(self, service: Service, given: Mapping[str, str], port: int | None) -> dict[str, str]:
+    def _environment(self, service: Service, spec: Spec, port: int | None) -> dict[str, str]:
         contained = self.runtimes[service.name] is RuntimeKind.CONTAINER
         env = {**self.identity(), **addresses.variables(self.peers, in_container=contained, own_name=service.name)}
         if self._project(service):
@@ -198,9 +198,12 @@ class _Planner:
         elif port:
             inner = addresses.internal_port(service) if contained else port
             env |= {"HOST": "0.0.0.0" if contained else "127.0.0.1", "PORT": str(inner)}
-        env = {**(service.dotenv.values if service.dotenv else {}), **env, **given}
+        env = {**(service.dotenv.values if service.dotenv else {}), **env, **spec.environment}
+        if service.first_user:
+            env = {key: value for key, value in env.items() if key not in spec.definition.get("environment", ())}
         for key, value in service.environment.items():
-            where = service.origin.where("environment", key) if "{" in value else ""
+            author = self.own[service.inherited.get(key, service.name)]
+            where = author.origin.where("environment", key) if "{" in value else ""
             env[key] = self.expand(value, where, in_container=contained)
         env |= self.feature_variables(in_container=contained)
         # A fixed PORT suits a container. On the host, it would be the same port for every feature.
@@ -222,12 +225,36 @@ class _Planner:
             return self.isolation.spec(service, project, place)
         return container_specs.build(service, place, port, addresses.internal_port(service))
 
+    def _inherit_from_compose(self, setup: Service, spec: Spec) -> dict[str, str]:
+        """Add what a Compose file gives the setup's user. Its host names mean something in a container only."""
+        user = self.own.get(setup.first_user or "")
+        if not user or not self._project(user) or setup.name not in self.contained:
+            return {}
+        theirs, left_out = self.specs[user.name], {*not_inherited(setup, user), *spec.environment}
+        plain, hidden = (
+            {key: value for key, value in variables.items() if key not in left_out}
+            for variables in (theirs.environment, theirs.definition.get("environment", {}))
+        )
+        spec.environment |= plain
+        if hidden:
+            spec.definition["environment"] = hidden
+        return dict.fromkeys((*plain, *hidden), user.name)
+
+    def _watched_variables(self, setup: Service, inherited: Collection[str]) -> list[str]:
+        """What somebody wrote, and the addresses of what it waits for. A new service elsewhere is no reason to run."""
+        found = {*setup.environment, *inherited, *self.inputs.intent.env_vars}
+        found |= set(setup.dotenv.values if setup.dotenv else ())
+        found |= {f"{names.variable(name)}_URL" for name in setup.depends_on if name in self.peers}
+        return sorted(found - set(setup.secrets))
+
     def unit(self, service: Service) -> Unit:
         peer = self.peers.get(service.name) if service.has_port else None
         port = peer.from_host.port if peer else None
         source = self.inputs.worktrees.get(service.repo or "")
         spec = self._spec(service, source, port)
-        self.specs.append(spec)
+        self.specs[service.name] = spec
+        inherited = {**self._inherit_from_compose(service, spec), **service.inherited}
+        environment = self._environment(service, spec, port)
         role = Role.SETUP if service.type is ServiceType.SETUP else Role.TOOL if service.is_tool else Role.SERVICE
         probe = service.probe if port else Probe.NONE
         is_ours = self.inputs.engine.user and spec.definition.get("user") == self.inputs.engine.user
@@ -240,7 +267,7 @@ class _Planner:
             repo=service.repo,
             path=service.path,
             command=service.command,
-            environment=self._environment(service, spec.environment, port),
+            environment=environment,
             secrets=list(service.secrets),
             needs=self.inputs.selection.needs(service.name),
             port=port,
@@ -254,6 +281,10 @@ class _Planner:
             owned_mounts=spec.volume_targets if is_ours else [],
             inputs=_inputs_of(service) if role is Role.SETUP else [],
             test=service.test,
+            inherited=inherited,
+            watched_variables=self._watched_variables(service, inherited) if role is Role.SETUP else [],
+            watches_migrations=role is Role.SETUP and service.inputs is None,
+            is_install=service.is_install,
             data=_data_of(service, source),
         )
         project = self._project(service)
@@ -295,8 +326,8 @@ def plan(inputs: Inputs) -> tuple[Stack, list[str]]:
         variables=variables,
         offsets=planner.offsets,
         relays=planner.relays,
-        shared_volumes={name: role for spec in planner.specs for name, role in spec.shared_volumes.items()},
-        folders=list(dict.fromkeys(folder for spec in planner.specs for folder in spec.folders)),
+        shared_volumes={name: role for spec in planner.specs.values() for name, role in spec.shared_volumes.items()},
+        folders=list(dict.fromkeys(folder for spec in planner.specs.values() for folder in spec.folders)),
         subnets=inputs.subnets,
         sections=planner.isolation.sections,
         rewrites=planner.isolation.rewrites,

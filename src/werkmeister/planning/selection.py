@@ -15,6 +15,8 @@ from werkmeister.model.registry import Registry, Service, ServiceType
 from werkmeister.model.stack import RuntimeKind
 
 _INHERITED = ("runtime", "user", "node_modules_volume")
+_LISTENING = ("HOST", "PORT")
+_OF_THE_IMAGE = ("HOME", "PATH")
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,29 @@ class Selected(Protocol):
     def selection(self) -> Selection: ...
 
 
+def not_inherited(setup: Service, user: Service) -> set[str]:
+    """The variables that a setup service sets itself, and those that are true only of its user's server or image."""
+    is_elsewhere = (setup.image, setup.dockerfile, setup.runtime) != (user.image, user.dockerfile, user.runtime)
+    own = {*setup.environment, *setup.secrets} - setup.inherited.keys()
+    return {*own, *(_LISTENING if user.has_port else ()), *(_OF_THE_IMAGE if is_elsewhere else ())}
+
+
+def _with_environment(setup: Service, user: Service) -> Service:
+    left_out = not_inherited(setup, user)
+    variables = {key: value for key, value in user.environment.items() if key not in left_out}
+    secrets = [key for key in user.secrets if key not in left_out]
+    return replace(
+        setup,
+        environment={**variables, **setup.environment},
+        secrets=[*setup.secrets, *secrets],
+        dotenv=setup.dotenv or user.dotenv,
+        first_user=user.first_user or user.name,
+        inherited={key: user.inherited.get(key, user.name) for key in (*variables, *secrets)},
+    )
+
+
 def _setup(setup: Service, user: Service, registry: Registry) -> Service:
-    """A setup service inherits the image and runtime of the first service that names it, and waits for its stores."""
+    """A setup service has the image, runtime and environment of the first service that names it, and its stores."""
     written = registry.sections["setup_services"][setup.name]
     inherited = {key: getattr(user, key) for key in _INHERITED if key not in written and not getattr(setup, key)}
     if not (setup.image or setup.dockerfile):
@@ -56,7 +79,7 @@ def _setup(setup: Service, user: Service, registry: Registry) -> Service:
         stores = (registry.services.get(name) or registry.infrastructure.get(name) for name in user.depends_on)
         inherited["depends_on"] = [store.name for store in stores if store and store.type is ServiceType.DATASTORE]
     repo, path = (setup.repo, setup.path) if setup.repo else (user.repo, user.path)
-    return replace(setup, type=ServiceType.SETUP, repo=repo, path=path, **inherited)
+    return _with_environment(replace(setup, type=ServiceType.SETUP, repo=repo, path=path, **inherited), user)
 
 
 def _unknown(service: Service, key: str, name: str, kind: str, known: Collection[str]) -> InputError:

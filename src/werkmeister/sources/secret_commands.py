@@ -43,7 +43,7 @@ def _ask(run: Run, command: str, where: str) -> str:
     return value
 
 
-def value(run: Run, slug: str, key: str) -> str | None:
+def value(run: Run, slug: str, key: str, *, may_ask: bool = True) -> str | None:
     """None if the key has no command."""
     local = fragments.overrides(run)
     if not (command := (local.data.get("secret_commands") or {}).get(key)):
@@ -51,6 +51,8 @@ def value(run: Run, slug: str, key: str) -> str | None:
     digest, known = files.digest(command), kept(run.home, slug)
     if digest in known:
         return known[digest]
+    if not may_ask:
+        raise UnavailableError(f"{local.where('secret_commands', key)} has not been run. Bring the feature up.")
     if digest not in run.memory.secrets:
         run.memory.secrets[digest] = _ask(run, command, local.where("secret_commands", key))
     run.write_state(kept_path(run.home, slug), {"values": {**known, digest: run.memory.secrets[digest]}})

@@ -13,6 +13,7 @@ from werkmeister.base.errors import InputError
 from werkmeister.base.home import Home
 from werkmeister.base.runs import Run
 from werkmeister.model.registry import Service
+from werkmeister.model.stack import Unit
 from werkmeister.sources import secret_commands
 
 
@@ -42,18 +43,23 @@ def known(home: Home, slug: str) -> dict[str, str]:
     return read(home) | secret_commands.kept(home, slug)
 
 
-def of(run: Run, slug: str, service: str, keys: Iterable[str], where: str = "") -> dict[str, str]:
-    """One service's secrets. Its own key wins over the plain one, and for either a command over the file."""
-    written, found, missing, prefix = read(run.home), {}, [], f"{names.variable(service)}__"
-    for key in keys:
-        values = (secret_commands.value(run, slug, name) or written.get(name) for name in (prefix + key, key))
+def of(run: Run, slug: str, service: Service | Unit, where: str = "", *, may_ask: bool = True) -> dict[str, str]:
+    """One service's secrets. Its own key wins, then that of the service it inherits from, then the plain one.
+
+    For each of those, a command wins over the file.
+    """
+    written, found, missing, prefix = read(run.home), {}, [], f"{names.variable(service.name)}__"
+    for key in service.secrets:
+        inherited = [f"{names.variable(service.inherited[key])}__{key}"] if key in service.inherited else []
+        spellings = (prefix + key, *inherited, key)
+        values = (secret_commands.value(run, slug, name, may_ask=may_ask) or written.get(name) for name in spellings)
         if (value := next((value for value in values if value is not None), None)) is None:
             missing.append(key)
         else:
             found[key] = value
     if missing:
         raise InputError(
-            f"{where or service} needs {' and '.join(missing)}, which {path(run.home)} does not have. Add a line "
+            f"{where or service.name} needs {' and '.join(missing)}, which {path(run.home)} does not have. Add a line "
             f"such as {missing[0]}=<value> there, or {prefix}{missing[0]}=<value> for this service alone."
         )
     return found
@@ -67,4 +73,4 @@ def check(run: Run, slug: str, services: Iterable[Service]) -> None:
     if is_exposed(run.home):
         run.warn(f"Other accounts may read {path(run.home)}. Run: chmod 600 {shlex.quote(str(path(run.home)))}")
     for service in (service for service in services if service.secrets):
-        of(run, slug, service.name, service.secrets, service.origin.where("secrets"))
+        of(run, slug, service, service.origin.where("secrets"))

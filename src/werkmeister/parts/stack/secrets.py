@@ -10,8 +10,8 @@ from werkmeister.model.stack import Stack, Unit
 from werkmeister.sources import secrets as sources
 
 
-def of_unit(run: Run, stack: Stack, unit: Unit) -> dict[str, str]:
-    return sources.of(run, stack.slug, unit.name, unit.secrets) if unit.secrets else {}
+def of_unit(run: Run, stack: Stack, unit: Unit, *, may_ask: bool = True) -> dict[str, str]:
+    return sources.of(run, stack.slug, unit, may_ask=may_ask) if unit.secrets else {}
 
 
 def handed_over(home: Home, stack: Stack) -> dict[str, str]:
