@@ -7,6 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 VENV = ".venv"
+MIGRATION_FOLDERS = (
+    *("migrations", "Migrations", "migration", "db/migrate", "db/*_migrate", "db/changelog"),
+    *("alembic/versions", "drizzle"),
+)
+"""At any depth, so the first is also Django's, Prisma's, Laravel's and Ecto's, and the third Flyway's."""
 _PROVIDED = "tools/*"
 """Where a cache keeps a package manager that had to be fetched."""
 
@@ -79,6 +84,8 @@ class Install:
     runs_from_cache: bool = False
     """Whether what is installed stops working when the cache is emptied."""
     has_plug_and_play: bool = False
+    empties_first: bool = False
+    """Whether it deletes what is installed before it knows that it can install anew."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +130,7 @@ NPM = Toolchain(
         (".npmrc",),
         lock_files=("npm-shrinkwrap.json", "package-lock.json"),
         rank=3,
+        empties_first=True,
         own_install=_node_install("npm"),
         requirement="npm@{version}",
     ),
@@ -357,10 +365,14 @@ def lock_files() -> list[str]:
     return [name for row in TABLE for name in row.lock_files]
 
 
+def output_folders() -> set[str]:
+    """The names of folders that hold no source, wherever they are."""
+    return {name for row in TABLE if row.language for name in (row.language.installs_into, *row.language.build_output)}
+
+
 def is_build_output(folder: str, siblings: Collection[str]) -> bool:
     """Whether an untracked folder of this name, beside files of these names, may be deleted without a word."""
-    languages = {row.language for row in TABLE if row.language}
-    if any(folder in (language.installs_into, *language.build_output) for language in languages):
+    if folder in output_folders():
         return True
     rows = (row for row in TABLE if folder in row.build_output and row.cache)
     return any(sign in siblings for row in rows for sign in (row.cache or {})["detect"])

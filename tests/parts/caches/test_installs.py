@@ -232,3 +232,61 @@ def test_an_image_without_node_skips_a_lock_file_above_it_unless_asked(machine):
     machine.up("x")
     machine.write("services.local.yaml", {"services": {"api": {"install": True}}})
     assert "npm is not installed here, and it comes only with Node" in machine.up("x", ok=False)["msg"]
+
+
+@pytest.mark.parametrize("runtime", ["process", pytest.param("container", marks=pytest.mark.docker)])
+def test_a_requirement_that_does_not_exist_leaves_the_last_good_venv(machine, source, runtime):
+    variables = {"PIP_INDEX_URL": "{packages.url}/simple", "PIP_TRUSTED_HOST": "{packages.host}"}
+    web = {"process": process, "container": container}[runtime](environment=variables)
+    machine.repo("app", {"web": web, "packages": {"baseline_upstream": source.url}}, {"requirements.txt": "greeting"})
+    machine.up("x")
+    worktree = machine.workspace("x") / "app"
+
+    def installed():
+        return machine.cli("exec", "x", "web", "--", "pip", "freeze", "--local").out.split()
+
+    (worktree / "requirements.txt").write_text("greeting==99")
+    assert "No matching distribution" in machine.up("x", ok=False)["msg"]
+    assert installed() == ["greeting==1.0"]
+    (worktree / "requirements.txt").write_text("other")
+    machine.up("x")
+    assert installed() == ["other==1.0"]
+    assert [path.name for path in worktree.glob(".venv/.*")] == [".gitignore"]
+    assert "werkmeister-next" not in (worktree / ".venv" / "bin" / "activate").read_text()
+    assert machine.up("x")["changes"] == []
+
+
+@pytest.mark.parametrize("place", ["folder", pytest.param("volume", marks=pytest.mark.docker)])
+def test_an_npm_ci_that_fails_or_is_killed_leaves_the_last_good_node_modules(machine, source, place):
+    machine.add_to_path(tools("npm"))
+    services = {"web": process(environment=source.variables())}
+    if place == "volume":
+        services = in_node_image(source, node_modules_volume=True)
+    # The lock file would name the source's address, which is another in a container.
+    files = {
+        "package.json": '{"dependencies": {"greeting": "1.0.0"}}',
+        ".npmrc": "omit-lockfile-registry-resolved=true",
+    }
+    repo(machine, source, "npm", services, files)
+    machine.up("x")
+    worktree = machine.workspace("x") / "app"
+
+    def up_with(script, **options):
+        manifest = {**json.loads(files["package.json"]), "scripts": {"postinstall": script}}
+        (worktree / "package.json").write_text(json.dumps(manifest))
+        return machine.up("x", **options)
+
+    def has(name):
+        return machine.cli("exec", "x", "web", "--", "test", "-e", f"node_modules/{name}", ok=None).code == 0
+
+    machine.cli("exec", "x", "web", "--", "touch", "node_modules/good")
+    for script in ("exit 1", "kill -TERM 0") if place == "folder" else ("exit 1",):
+        up_with(script, ok=False)
+        assert has("good")
+    if place == "folder":
+        # Nothing can act on SIGKILL, so it is the next run that puts the packages back.
+        up_with("kill -KILL 0", ok=False)
+        up_with("exit 1", ok=False)
+        assert has("good")
+    up_with("true")
+    assert (has("good"), has("greeting/index.js"), list(worktree.glob(".werkmeister-*"))) == (False, True, [])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,15 +15,14 @@ from werkmeister.model.packages import LockedFolder
 from werkmeister.model.registry import Registry, Service, ServiceType
 from werkmeister.model.repo_files import RepoFiles
 from werkmeister.model.stack import PROGRAMS, RuntimeKind
-from werkmeister.model.toolchains import JAVASCRIPT, VENV
+from werkmeister.model.toolchains import JAVASCRIPT
+from werkmeister.planning.caches import install_scripts
 from werkmeister.planning.container_specs import APP, volume_name
 from werkmeister.planning.selection import Selection, runtime_of
 
 EmptiedMarker = Callable[[str], Path]
 """For a cache's name, the file that changes whenever something is deleted from that cache."""
 
-_CANNOT_PROVIDE = 86
-"""How the script that stands in for a manager ends where there is nothing to fetch one with."""
 _MAKES_ENVIRONMENT = r"-m\s*venv\b|\buv\s+venv\b|\bvirtualenv\s"
 _OWN_ENVIRONMENT = (
     r"\bpip[\d.]*\s[^;&|\n]*\b(install|sync)\b|\b(pip-sync|poetry|pipenv|pdm|hatch|conda|(micro)?mamba|pixi)\s"
@@ -41,31 +39,6 @@ def runs_from_source(service: Service, intent: Intent) -> bool:
     """A container of the repo's own Compose files has the mounts and the packages that those files give it."""
     is_composed = service.compose is not None and runtime_of(service, intent) is RuntimeKind.CONTAINER
     return service.type is not ServiceType.DATASTORE and not is_composed
-
-
-def _new_environment(runtime: RuntimeKind, *, asked_for: bool) -> list[str]:
-    """The environment is made anew, since pip removes nothing. In a container, it also sees the image's packages."""
-    lacking = "werkmeister: there is no python3 here that can make a virtual environment. Debian's needs python3-venv."
-    options = "--clear --system-site-packages" if runtime is RuntimeKind.CONTAINER else "--clear"
-    is_foreign = f"[ -f {VENV}/pyvenv.cfg ] && ! grep -q '^prompt.*werkmeister' {VENV}/pyvenv.cfg"
-    return [
-        *([] if asked_for else [f"if {is_foreign}; then echo 'werkmeister: {VENV} is your own, and stays.'; exit; fi"]),
-        f"python3 -c 'import ensurepip' 2>/dev/null || {{ echo \"{lacking}\" >&2; exit {int(asked_for)}; }}",
-        f"python3 -m venv {options} --prompt werkmeister {VENV} && echo '*' >{VENV}/.gitignore || exit",
-    ]
-
-
-def _command(locked: LockedFolder, runtime: RuntimeKind, *, asked_for: bool) -> str:
-    into = locked.installs_into
-    lines = [f"cd {shlex.quote(f'./{locked.folder}')} || exit"]
-    if locked.manager.install.needs_venv:
-        return "\n".join([*lines, *_new_environment(runtime, asked_for=asked_for), locked.command])
-    # A new volume holds this marker, and uv takes a folder that is not empty for somebody else's.
-    lines += [f"[ ! -f {into}/.keep ] || rm -f {into}/.keep"]
-    # A service whose image has no Node, say, has no use for the packages of a lock file above it.
-    excuse = "" if asked_for else f'; [ "$code" != {_CANNOT_PROVIDE} ] || code=0'
-    lines += [f'{locked.command} || {{ code=$?{excuse}; exit "$code"; }}']
-    return "\n".join([*lines, f"[ ! -d {into} ] || echo '*' >{into}/.gitignore"])
 
 
 def _volumes(service: Service, locked: LockedFolder) -> list[str]:
@@ -160,9 +133,11 @@ class _Installs:
                 install="host" if runtime is RuntimeKind.PROCESS else None,
                 image=service.image,
                 dockerfile=service.dockerfile,
-                command=_command(locked, runtime, asked_for=service.install is not None),
+                command=install_scripts.of(locked, runtime, asked_for=service.install is not None),
                 environment={key: value for key, value in service.environment.items() if key != PROGRAMS},
                 secrets=service.secrets,
+                inherited=dict.fromkeys(service.secrets, service.name),
+                is_install=True,
                 # The step has the service's variables, but runs no migration.
                 allow_shared=self.forwarded,
                 node_modules_volume=top,
