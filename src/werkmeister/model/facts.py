@@ -31,8 +31,10 @@ class Facts:
     data_files: list[str] = field(default_factory=list)
     """The data in the worktrees when a setup service last finished, so that its loss is noticed."""
     owned: list[str] = field(default_factory=list)
-    setups: dict[str, str] = field(default_factory=dict)
-    """The inputs with which each setup service last finished."""
+    setups: dict[str, str | dict[str, Any]] = field(default_factory=dict)
+    """What each setup service last finished with. Release 0.1.0 stored one digest of it all."""
+    builds: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The source that was copied into each unit's image."""
     failed: dict[str, str] = field(default_factory=dict)
     """What went wrong with each service or setup service whose last start failed."""
     unproven: list[str] = field(default_factory=list)

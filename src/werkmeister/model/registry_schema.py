@@ -107,7 +107,10 @@ SERVICE = mapping(
 SETUP_SERVICE = mapping(
     "A job that runs to its end before the services that name it.",
     **_HOW_TO_RUN,
-    inputs=texts("Globs, from the repo's root. It runs again when these files change. By default, the lock files."),
+    inputs=texts(
+        "Globs, from the repo's root. It runs again when these files change. "
+        "By default, the lock files and the usual migration folders."
+    ),
     allow_shared=texts("The stores behind a forward, which the team shares, that it may run against."),
 )
 

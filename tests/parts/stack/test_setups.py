@@ -81,3 +81,47 @@ def test_workers_health_commands_and_libraries(machine):
         "plain": ("healthy", None),
     }
     assert machine.cli("exec", "x", "tools", "--", "printenv", "IS").out == "tools\n"
+
+
+def stale(machine):
+    return {name: (each["state"], each["stale"]) for name, each in machine.services("x").items()}
+
+
+@pytest.mark.parametrize("runtime", [process, pytest.param(container, marks=pytest.mark.docker)])
+def test_a_setup_service_has_its_users_environment_and_runs_again_when_that_changes(machine, runtime):
+    web = runtime(setup_service="migrate", environment={"DB": "postgres", "MODE": "web"}, secrets=["KEY"])
+    migrate = {"command": 'echo "$DB-$MODE-$KEY" >> runs.log', "environment": {"MODE": "own"}}
+    machine.repo("app", {"web": web}, {".gitignore": "runs.log"}, setup_services={"migrate": migrate})
+    machine.write("secrets.env", "WEB__KEY=one\nKEY=plain\n").chmod(0o600)
+    machine.up("x")
+    worktree = machine.workspace("x") / "app"
+    fragment = worktree / ".werkmeister" / "services.yaml"
+    fragment.write_text(fragment.read_text().replace("postgres", "mysql"))
+    assert stale(machine) == {"web": ("healthy", "DB changed since migrate ran")}
+    machine.up("x")
+    machine.write("secrets.env", "WEB__KEY=two\n")
+    assert stale(machine) == {"web": ("healthy", "KEY changed since migrate ran")}
+    machine.up("x")
+    # Another service's address is a new variable, but none that anybody gave to this setup service.
+    machine.write("services.local.yaml", {"services": {"other": {"baseline_upstream": "127.0.0.1:9"}}})
+    assert stale(machine) == {"web": ("healthy", None)}
+    machine.up("x")
+    assert (worktree / "runs.log").read_text().split() == ["postgres-own-one", "mysql-own-one", "mysql-own-two"]
+
+
+def test_a_new_migration_makes_a_service_stale_until_up_has_run_the_release_again(machine):
+    files = {"Procfile": f"release: {COUNT['command']}\nweb: {SERVE}\n", ".gitignore": "runs.log\nvendor\n"}
+    machine.repo("app", files=files | {"migrations/1.sql": "one"})
+    machine.up("x", repos=["app"])
+    worktree = machine.workspace("x") / "app"
+    for name in ("vendor/lib/migrations/1.py", "node_modules/a/migrations/1.js", "migrations/__pycache__/1.pyc"):
+        machine.write(worktree / name, "no migration of ours")
+    assert (stale(machine), machine.up("x")["changes"]) == ({"web": ("healthy", None)}, [])
+    for name in ("migrations/2.sql", "src/shop/orders/migrations/0002.py", "db/migrate/2.rb", "alembic/versions/2.py"):
+        machine.write(worktree / name, "two")
+        assert stale(machine) == {"web": ("healthy", f"{name} changed since release ran")}
+        (worktree / name).unlink()
+    machine.write(worktree / "migrations" / "2.sql", "two")
+    assert "run release" in machine.up("x")["changes"]
+    machine.commit(worktree)
+    assert (stale(machine), machine.up("x")["changes"], runs(machine)) == ({"web": ("healthy", None)}, [], 2)

@@ -31,7 +31,7 @@ class Output(Protocol):
 
 
 def digest(section: Mapping[str, Any], path: str = ".") -> str:
-    """An image is built again when its Dockerfile, a lock file or a base changes. The source itself is mounted."""
+    """Of an image's recipe: its build section, its Dockerfile, the lock files and its bases."""
     context = Path(section["context"])
     folders = dict.fromkeys((context, context / path))
     paths = [each for folder in folders for name in toolchains.lock_files() for each in sorted(folder.glob(name))]

@@ -146,11 +146,13 @@ class Image:
     user: str
     volumes: Sequence[str]
     """The paths that it declares as volumes."""
+    working_folder: str = "/"
 
     @classmethod
     def from_api(cls, row: Row) -> Image:
         config = row.get("Config") or {}
-        return cls(config.get("Labels") or {}, config.get("User") or "", sorted(config.get("Volumes") or ()))
+        volumes = sorted(config.get("Volumes") or ())
+        return cls(config.get("Labels") or {}, config.get("User") or "", volumes, config.get("WorkingDir") or "/")
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from werkmeister.base.settings import Settings
 from werkmeister.drivers import caddy
 from werkmeister.drivers.containers import docker, labels
 from werkmeister.drivers.containers.objects import Container
-from werkmeister.lifecycle.status import memory, repos
+from werkmeister.lifecycle.status import memory, repos, staleness
 from werkmeister.model import json_form
 from werkmeister.model.facts import Wanted
 from werkmeister.model.feature import Feature
@@ -37,12 +37,13 @@ def _overall(services: Sequence[ServiceStatus]) -> FeatureState:
     return FeatureState.STARTING if states == {FeatureState.HEALTHY, FeatureState.STARTING} else FeatureState.UNHEALTHY
 
 
-def _service(live: LiveStack, unit: Unit, health: Health) -> ServiceStatus:
+def _service(live: LiveStack, unit: Unit, health: Health, stale: str | None = None) -> ServiceStatus:
     return ServiceStatus(
         **summary.service(unit, health),
         memory=memory.of(live, unit, health),
         restarts=health.restarts,
         last_exit=health.exits.last_code,
+        stale=stale if health.presence.is_alive else None,
     )
 
 
@@ -51,7 +52,12 @@ def services_of(live: LiveStack, runtime: RuntimeKind | None = None) -> list[Ser
     failed = live.facts.failed if live.facts.wanted == Wanted.RUNNING else {}
     units = {name: unit for name, unit in live.stack.units.items() if runtime in (None, unit.runtime)}
     services = [unit for unit in units.values() if unit.role == Role.SERVICE]
-    return in_parallel(lambda unit: _service(live, unit, reach.judged(live, unit, live.health(unit))), services) + [
+    stale = staleness.of(live) if services else {}
+
+    def running(unit: Unit) -> ServiceStatus:
+        return _service(live, unit, reach.judged(live, unit, live.health(unit)), stale.get(unit.name))
+
+    return in_parallel(running, services) + [
         _service(live, units[name], Health(HealthState.UNHEALTHY, reason))
         for name, reason in failed.items()
         if name in units and units[name].role == Role.SETUP

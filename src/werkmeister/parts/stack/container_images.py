@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from werkmeister.base.errors import InputError
 from werkmeister.drivers.containers import building, labels
+from werkmeister.drivers.containers.objects import Image
 from werkmeister.model.compose import BASES
 from werkmeister.model.stack import Unit
-from werkmeister.parts.stack.container_project import Project, build_digest
+from werkmeister.parts.stack import image_sources
+from werkmeister.parts.stack.container_project import Project
 from werkmeister.parts.stack.latest_line import LatestLine
 
 
@@ -25,15 +29,30 @@ def _build(project: Project, unit: Unit) -> None:
         building.build(project.compose, unit.name, project.definition(unit), LatestLine(project.run, project.stack))
 
 
+def _built(project: Project, unit: Unit, image: Image | None) -> Image | None:
+    def is_current() -> bool:
+        return image is not None and image.labels.get(labels.DIGEST) == project.build_digest(unit)
+
+    _refuse_missing_dockerfile(unit)
+    image_sources.notice(project, unit, image, is_current=is_current())
+    if is_current():
+        return image
+    # The Compose file gives the image its digest.
+    project.write_files()
+    _build(project, unit)
+    image = project.docker.image(unit.container["image"])
+    if image and not project.run.check:
+        image_sources.built(project, unit, image)
+        project.save_facts()
+    return image
+
+
 def provide(project: Project, unit: Unit) -> None:
     """Pull an image that is missing, build one that is missing or stale, and note the volumes that it declares."""
     name = unit.container["image"]
     image = project.docker.image(name)
     if unit.container.get("build"):
-        _refuse_missing_dockerfile(unit)
-        if image is None or image.labels.get(labels.DIGEST) != build_digest(unit):
-            _build(project, unit)
-            image = project.docker.image(name)
+        image = _built(project, unit, image)
     elif image is None and project.run.will(f"pull {name}"):
         project.compose.pull(unit.name, name, LatestLine(project.run, project.stack).on_lines)
         image = project.docker.image(name)
@@ -41,8 +60,31 @@ def provide(project: Project, unit: Unit) -> None:
         project.facts.image_volumes[name] = list(image.volumes)
 
 
+def stale_source(project: Project, unit: Unit) -> str | None:
+    return image_sources.difference(project, unit)
+
+
+@contextmanager
+def starting(project: Project) -> Iterator[None]:
+    """Tell what the app writes as it starts from what somebody edits."""
+    run, builds = project.run, project.facts.builds
+    built = [unit for unit in project.units if unit.name in builds]
+    watched = [] if run.check else built
+    if run.changes and watched:
+        project.surveyor.clear()
+    before, count = {unit.name: image_sources.loose_changes(project, unit) for unit in watched}, len(run.changes)
+    yield
+    for unit in watched if len(run.changes) > count else ():
+        if written := image_sources.loose_changes(project, unit) - before[unit.name]:
+            image_sources.take_for_app_output(project, unit, {path for path, _time in written})
+            project.save_facts()
+    for record in (builds[unit.name] for unit in built if builds[unit.name].get("pending")):
+        record["pending"] = None
+        project.save_facts()
+
+
 def rebuild(project: Project, unit: Unit) -> None:
-    """Source that is copied into an image, and not mounted, reaches the container in no other way."""
+    """A restart also takes in what `up` does not watch, such as files that git ignores."""
     build, mounted = unit.container.get("build"), [each.get("source") for each in unit.container.get("volumes", ())]
     if build and build["context"] not in mounted:
         _build(project, unit)

@@ -8,21 +8,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from werkmeister.base import files
 from werkmeister.base.errors import UnavailableError
 from werkmeister.base.runs import Run
 from werkmeister.drivers.containers import building, docker, labels
 from werkmeister.drivers.containers.compose import Compose, env_file_text
 from werkmeister.drivers.containers.docker import Docker
 from werkmeister.drivers.containers.objects import Container, Details
+from werkmeister.drivers.git_changes import Surveyor
 from werkmeister.drivers.programs import finder
 from werkmeister.model.facts import Facts
 from werkmeister.model.stack import RuntimeKind, Stack, Unit
 from werkmeister.parts.stack import compose_file, secrets
 from werkmeister.records import stack_records
-
-
-def build_digest(unit: Unit) -> str:
-    return building.digest(unit.container["build"], unit.path) if unit.container.get("build") else ""
 
 
 @dataclass
@@ -32,6 +30,10 @@ class Project:
     facts: Facts
     seen: Sequence[Container] | None = None
     """A listing to go by, for one who looks at many services once. Without it, Docker is asked each time."""
+
+    @cached_property
+    def surveyor(self) -> Surveyor:
+        return Surveyor(self.run.env)
 
     @cached_property
     def docker(self) -> Docker:
@@ -75,9 +77,17 @@ class Project:
         container = self.container(unit)
         return self.docker.details(container) if container else None
 
+    def build_digest(self, unit: Unit) -> str:
+        """The source counts only from its first change on, so an image of an earlier release keeps its digest."""
+        if not unit.container.get("build"):
+            return ""
+        recipe = building.digest(unit.container["build"], unit.path)
+        generation = self.facts.builds.get(unit.name, {}).get("generation")
+        return files.digest(recipe, generation) if generation else recipe
+
     def definition(self, unit: Unit) -> dict[str, Any]:
         secret = secrets.of_unit(self.run, self.stack, unit)
-        return compose_file.service(self.run.home, self.stack, self.facts, unit, build_digest(unit), secret)
+        return compose_file.service(self.run.home, self.stack, self.facts, unit, self.build_digest(unit), secret)
 
     def save_facts(self) -> None:
         stack_records.save(self.run, self.stack.slug, self.facts)

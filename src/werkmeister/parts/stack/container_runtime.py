@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
 
 from werkmeister.base import files
 from werkmeister.base.clock import in_parallel
@@ -112,6 +113,12 @@ class ContainerRuntime(Runtime):
 
     def rebuild(self, unit: Unit) -> None:
         container_images.rebuild(self.project, unit)
+
+    def stale_source(self, unit: Unit) -> str | None:
+        return container_images.stale_source(self.project, unit)
+
+    def starting(self) -> AbstractContextManager[None]:
+        return container_images.starting(self.project)
 
     def start(self, units: Sequence[Unit]) -> None:
         for unit in units:

@@ -36,9 +36,11 @@ class LiveStack:
         """`seen` is a listing of containers to go by, for one who looks at many services once."""
         self.run, self.stack = run, stack
         self.facts = stack_records.facts(run.home, stack.slug)
+        containers = ContainerRuntime(run, stack, self.facts, seen)
+        self.surveyor = containers.project.surveyor
         self._runtimes: dict[RuntimeKind, Runtime] = {
             RuntimeKind.PROCESS: ProcessRuntime(run, stack, self.facts),
-            RuntimeKind.CONTAINER: ContainerRuntime(run, stack, self.facts, seen),
+            RuntimeKind.CONTAINER: containers,
         }
         self.ran_setups: set[str] = set()
         self.last_seen: dict[str, Health] = {}

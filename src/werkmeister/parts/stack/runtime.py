@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -118,6 +119,14 @@ class Runtime(ABC):
 
     def rebuild(self, unit: Unit) -> None:  # noqa: B027
         """Before a restart, take in the worktree's source if the unit does not run from it."""
+
+    def stale_source(self, unit: Unit) -> str | None:
+        """Why a unit that does not run from the worktree has other source than that. None if it has the same."""
+        return None
+
+    def starting(self) -> AbstractContextManager[None]:
+        """It encloses the start of all that is due."""
+        return nullcontext()
 
     @abstractmethod
     def start(self, units: Sequence[Unit]) -> None:

@@ -1,26 +1,14 @@
-"""Setup services, which run again only when their inputs change or the data that they made is gone."""
+"""Setup services, which run again only when their inputs or environment change, or the data that they made is gone."""
 
 from __future__ import annotations
 
-import glob
 from pathlib import Path
 
-from werkmeister.base import files
 from werkmeister.base.commands import TimedOutError
 from werkmeister.model.stack import Unit
-from werkmeister.parts.stack import log_masking, readiness, secrets
+from werkmeister.parts.stack import log_masking, readiness, secrets, setup_stamps
 from werkmeister.parts.stack.live import LiveStack
-from werkmeister.parts.stack.runtime import worktree_birth
 from werkmeister.records import data_files, stack_records
-
-
-def _stamp(live: LiveStack, unit: Unit) -> str:
-    root = Path(unit.root)
-    found = sorted({name for pattern in unit.inputs for name in glob.glob(pattern, root_dir=root, recursive=True)})
-    paths = [path for name in found for path in (sorted((root / name).rglob("*")) or [root / name])]
-    inputs = [(path, files.file_digest(path)) for path in paths if path.is_file() and "__pycache__" not in path.parts]
-    stores = [(name, live.stack.units[name].runtime) for name in unit.needs]
-    return files.digest(unit.command, unit.runtime, unit.container.get("image"), inputs, worktree_birth(unit), stores)
 
 
 def notice_wiped_data(live: LiveStack) -> None:
@@ -35,10 +23,10 @@ def notice_wiped_data(live: LiveStack) -> None:
 
 def converge(live: LiveStack, unit: Unit, *, again: bool) -> bool:
     """Run it if it is due, and say whether it was."""
-    if not again and live.facts.setups.get(unit.name) == _stamp(live, unit):
+    if not again and not setup_stamps.difference(live, unit):
         return False
     if live.run.will(f"run {unit.name}"):
-        live.facts.setups.pop(unit.name, None)
+        earlier = live.facts.setups.pop(unit.name, None)
         live.save_facts()
         runtime = live.runtime(unit)
         try:
@@ -54,7 +42,8 @@ def converge(live: LiveStack, unit: Unit, *, again: bool) -> bool:
             raise readiness.failure(live, unit, problem)
         live.facts.failed.pop(unit.name, None)
         # Taken afterwards, since an install may rewrite its own lock file.
-        live.facts.setups[unit.name] = _stamp(live, unit)
+        live.surveyor.clear()
+        live.facts.setups[unit.name] = setup_stamps.take(live, unit, earlier)
         live.facts.volumes = live.volumes()
         live.facts.data_files = data_files.to_watch(live.run, live.stack)
         live.save_facts()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from pathlib import Path
 
 from werkmeister.base.clock import in_parallel
@@ -14,7 +15,7 @@ from werkmeister.model.facts import Wanted
 from werkmeister.model.health import Health, HealthState, PresenceState
 from werkmeister.model.stack import Role, Stack, Unit
 from werkmeister.parts.sandbox import Sandbox
-from werkmeister.parts.stack import env_file, setups
+from werkmeister.parts.stack import env_file, setup_stamps, setups
 from werkmeister.parts.stack.launching import launch
 from werkmeister.parts.stack.live import LiveStack
 from werkmeister.records import stack_records
@@ -34,6 +35,7 @@ def _prepare(live: LiveStack, sandbox: Sandbox, *, start: bool) -> None:
             # What was stopped may have exited with code 0, which must not read as its work being done.
             live.facts.unproven = sorted({*live.facts.unproven, *(unit.name for unit in stack.services if unit.ends)})
         live.facts.wanted = Wanted.RUNNING
+    setup_stamps.take_over_released(live)
     run.write_state(stack_records.stack_path(run.home, stack.slug), {"stack": stack.to_state()})
     env_file.write(run, stack)
     # Containers come first, since they record the facts, and a failed build should leave the processes alone.
@@ -79,6 +81,8 @@ def _start(live: LiveStack, restart: Collection[str]) -> bool:
                 waiting += [unit] if run.will(f"wait for {unit.name}") else []
         settled = {unit.name for unit in wave if unit.role == Role.SERVICE} - {unit.name for unit in (*due, *waiting)}
         on_ipv6 = {*launch(live, due, waiting), *(name for name in settled if health[name].address == "::1")}
+        if due or waiting:
+            live.surveyor.clear()
         on_ipv6 |= set(live.facts.on_ipv6) - {unit.name for unit in wave}
         if sorted(on_ipv6) != live.facts.on_ipv6:
             live.facts.on_ipv6 = sorted(on_ipv6)
@@ -98,8 +102,13 @@ def apply(
         live = LiveStack(run, stack)
         try:
             _prepare(live, sandbox, start=start)
-            if not start or _start(live, restart):
+            if not start:
                 return live
+            with ExitStack() as around:
+                for runtime in live.runtimes:
+                    around.enter_context(runtime.starting())
+                if _start(live, restart):
+                    return live
         except SubnetTakenError:
             run.progress("choose another subnet")
         stack = plan_again()
