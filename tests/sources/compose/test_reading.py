@@ -206,3 +206,17 @@ def test_a_file_that_cannot_be_run_is_refused_with_the_cause_before_anything_cha
     before = desk.machine.files()
     assert message.format(repo=repo) in desk.prepare(repo, ok=False)["msg"]
     assert desk.machine.files() == before
+
+
+def test_a_setup_service_has_what_the_compose_file_gives_its_user(desk):
+    web = {"image": "web", "environment": {"DB": "postgres", "MODE": "web"}, "env_file": "web.env"}
+    fragment = {
+        "compose": {"files": ["compose.yaml"]},
+        "services": {"web": {"setup_service": "migrate"}},
+        "setup_services": {"migrate": {"command": "migrate", "environment": {"MODE": "own"}}},
+    }
+    repo = desk.repo({"services": {"web": web}}, {"web.env": "DATABASE_URL=sqlite:///private\n"}, fragment)
+    desk.prepare(repo)
+    desk.machine.env["COMPOSE_PROFILES"] = "setup"
+    given = desk.config(desk.machine.workspace(repo.name))["services"]["migrate"]["environment"]
+    assert [given[key] for key in ("DB", "MODE", "DATABASE_URL")] == ["postgres", "own", "sqlite:///private"]
