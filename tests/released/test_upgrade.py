@@ -144,6 +144,8 @@ def test_a_home_of_the_released_commit_is_taken_over_whole_while_its_features_ru
     os.kill(killed, signal.SIGKILL)
     assert wait_until(lambda: (answer := machine.get("api.kept")).status == 200 and answer.json["pid"] != killed, 60)
     assert site.what_runs()["daemons"] == running["daemons"]
+    api = machine.services("kept")["api"]
+    assert (api["state"], api["restarts"], api["last_exit"]) == ("healthy", 1, 128 + signal.SIGKILL)
     site.assert_kept_is_whole()
 
     machine.cli("resume", PAUSED)
