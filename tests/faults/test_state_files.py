@@ -19,7 +19,7 @@ NOT_STATE = (
 # A running feature does not read these. The power cut and the restore below do, or they are the user's to edit.
 NOT_NEEDED_YET = (
     *("proxy/data/*", "run/supervisord.pid", "state/docker.json", "state/program-*.json", "snapshots/*"),
-    *("state/identity.json", "state/reserve"),
+    *("state/identity.json", "state/reserve", "parsed/template-*"),
     *("workspaces/x/.claude/skills/*", "workspaces/x/.werkmeister/notes/*"),
 )
 
