@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from werkmeister.base import files
@@ -16,7 +17,7 @@ from werkmeister.base.runs import Run
 from werkmeister.drivers import git
 from werkmeister.drivers.git import Git
 from werkmeister.records import archive
-from werkmeister.sources import demo
+from werkmeister.sources import demo, fragments
 from werkmeister.sources.checkouts import LOCK_REASON, Checkout
 
 FETCH_TIMEOUT = 10
@@ -182,4 +183,7 @@ def make(run: Run, checkout: Checkout) -> bool:
         copy_in(checkout, copied := included(checkout))
         if checkout.lock is None:
             checkout.repo.run("worktree", "lock", "--reason", LOCK_REASON, checkout.path)
+    # Its parsed form is kept by path. Keeping it now leaves the next run nothing to parse or to write.
+    with suppress(InputError):
+        fragments.read(run, checkout.root)
     return _is_as_foreseen(checkout, copied)
