@@ -40,6 +40,8 @@ class Memory:
     """What secret commands have printed, by the digest of the command."""
     documents: dict[Path, tuple[str, Document]] = field(default_factory=dict, repr=False)
     """Validated files with the digest of their content, by the file in the home that is to keep each."""
+    by_content: dict[str, Document] = field(default_factory=dict, repr=False)
+    """Every file that was read, by that digest. A worktree's file is mostly the same as the checkout's."""
     compose: dict[Path, Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """What `docker compose config` has answered, likewise."""
     processes: ProcessTree = field(default_factory=ProcessTree, repr=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -54,20 +55,33 @@ def _entry(home: Home, source: str) -> Path:
     return home.parsed / f"{files.digest(source)}.json"
 
 
+def _kept(entry: Path, key: str) -> Document | None:
+    with suppress(OSError, ValueError, TypeError, LookupError):
+        kept = json.loads(entry.read_bytes())
+        if kept["key"] == key:
+            return Document(**kept["document"])
+    return None
+
+
+def _validated(source: str, content: bytes, schema: Schema) -> Document:
+    from werkmeister.base.documents.validation import validate
+
+    return validate(source, *parsing.parse(content, source), schema)
+
+
 def from_content(run: Run, source: str, content: bytes, schema: Schema) -> Document:
     if not content:
         return Document(source)
     key, entry, unsaved = _key(content, schema), _entry(run.home, source), run.memory.documents
     if entry in unsaved and unsaved[entry][0] == key:
         return unsaved[entry][1]
-    with suppress(OSError, ValueError, TypeError, LookupError):
-        kept = json.loads(entry.read_bytes())
-        if kept["key"] == key:
-            return Document(**kept["document"])
-    from werkmeister.base.documents.validation import validate
-
-    document = validate(source, *parsing.parse(content, source), schema)
-    unsaved[entry] = (key, document)
+    document = _kept(entry, key)
+    if document is None:
+        twin = run.memory.by_content.get(key)
+        # Warnings name their file, so they are made anew.
+        document = replace(twin, source=source) if twin and not twin.warnings else _validated(source, content, schema)
+        unsaved[entry] = (key, document)
+    run.memory.by_content[key] = document
     return document
 
 
