@@ -55,8 +55,8 @@ STORY = {
 }
 # What daemons and git write for themselves counts by its name alone.
 ONLY_NAMED = ("*/logs/*", "*/run/*", "*/.git/index", "*/.git/worktrees/*/index")
-# Pids and times; and a feature's random salt, with the digests and the checksums that depend on those.
-BY_CHANCE = re.compile(r'\b(pid|session|birth|boot|generation|created|salt|digest|crc)("?: )[^,\n]+')
+# Pids, times and the random mark of a start; and a feature's random salt, with the digests that depend on those.
+BY_CHANCE = re.compile(r'\b(pid|session|birth|mark|boot|generation|created|salt|digest|crc)("?: )[^,\n]+')
 
 
 def by_playbook(machine, action):
