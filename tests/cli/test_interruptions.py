@@ -5,7 +5,7 @@ import signal
 import psutil
 import pytest
 
-from tests.parts.data.support import data_folder, put, save, stored, tree
+from tests.parts.data.support import data_folder, half_restored, put, save, stored, tree
 from tests.support.machine import process
 from tests.support.processes import have_ended
 from tests.support.terminals import Terminal
@@ -16,6 +16,7 @@ from werkmeister.records import journal
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 LAST_LINE = "Interrupted. Run the command again to finish.\n"
+RESTORE = ("snapshot", "restore", "x", "first")
 NEVER_HEALTHY = process(command="sleep 3600", start_timeout=3600)
 
 
@@ -46,25 +47,20 @@ def shop(new_machine_for_module):
 
 @pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)
 def test_a_signal_undoes_a_restore_before_the_command_ends(shop, number):
-    # A restore takes this lock once it has put the old data aside.
-    with locks.held(Home(shop.home), "snapshot", "first"):
-        command = start(shop, "snapshot", "restore", "x", "first")
-        read_until(command, "Waiting for another run")
+    with half_restored(shop, "x", "first", lambda: start(shop, *RESTORE)) as command:
         command.send_signal(number)
-        read_until(command, "Undoing")
-        command.send_signal(signal.SIGHUP)
-        assert command.communicate()[1].endswith(LAST_LINE)
+    read_until(command, "Undoing")
+    command.send_signal(signal.SIGHUP)
+    assert command.communicate()[1].endswith(LAST_LINE)
     assert command.returncode == 128 + number
     assert not journal.folder(Home(shop.home), "x").exists()
     assert stored(shop, "api.x") == "current"
 
 
 def test_closing_the_terminal_undoes_a_restore_although_nothing_can_be_printed(shop):
-    with locks.held(Home(shop.home), "snapshot", "first"):
-        terminal = Terminal(shop, "werkmeister", "snapshot", "restore", "x", "first")
-        terminal.wait_for("Waiting for another run")
+    with half_restored(shop, "x", "first", lambda: Terminal(shop, "werkmeister", *RESTORE)) as terminal:
         terminal.close()
-        assert terminal.process.wait() == 128 + signal.SIGHUP
+    assert terminal.process.wait() == 128 + signal.SIGHUP
     assert not journal.folder(Home(shop.home), "x").exists()
     assert stored(shop, "api.x") == "current"
 

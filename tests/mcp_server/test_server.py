@@ -14,6 +14,7 @@ import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.parts.data.support import half_restored
 from tests.support.machine import BIN, SERVE, container, process
 from tests.support.processes import have_ended
 from werkmeister.base import locks
@@ -187,11 +188,10 @@ def test_a_restore_that_is_half_done_is_undone_when_the_client_or_the_server_end
     machine.get("api.x", "/data", method="PUT", body="newer")
     home = Home(machine.home)
     (stored,) = (path for path in (home.feature("x") / "data").rglob("*") if path.is_file())
+    restore = partial(older_client, machine, machine.workspace("x"), "restore_snapshot", feature="x", snapshot="one")
     for is_killed in (False, True):
-        # The restore deletes the old data, and then waits for this lock.
-        with locks.held(home, "snapshot", "one"):
-            served = older_client(machine, machine.workspace("x"), "restore_snapshot", feature="x", snapshot="one")
-            assert wait_until(lambda: not stored.exists(), PATIENCE)
+        with half_restored(machine, "x", "one", restore) as served:
+            assert not stored.exists()
             started = psutil.Process(served.pid).children(recursive=True)
             if is_killed:
                 served.kill()

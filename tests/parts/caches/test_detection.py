@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import needs
 from tests.support.machine import process
+from werkmeister.base import identity
 from werkmeister.lifecycle.plan import Plan
 from werkmeister.lifecycle.request import Request, Verb
 
@@ -16,6 +17,8 @@ NPM = {"package.json": "{}", "package-lock.json": "{}"}
 
 
 def planned(machine, feature="x", **given):
+    # Until a home has stored its id, each plan draws another.
+    identity.store(identity.find(machine.home))
     with machine.inside(check=True) as run:
         plan = Plan(run, Request(Verb.UP, feature, given))
         return plan.sandbox.selection, plan.stack

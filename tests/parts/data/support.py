@@ -7,10 +7,14 @@ import sqlite3
 import stat
 import sys
 import warnings
-from contextlib import closing
+from contextlib import closing, contextmanager
 from unittest import mock
 
 from tests.support import audit
+from werkmeister.base import locks
+from werkmeister.base.clock import wait_until
+from werkmeister.base.home import Home
+from werkmeister.parts.data import store
 from werkmeister.records import journal
 
 
@@ -52,6 +56,25 @@ def tree(folder):
             content = (hashlib.sha256(path.read_bytes()).hexdigest(), facts.st_nlink, int(facts.st_mtime))
         found[str(path.relative_to(folder))] = (facts.st_mode, facts.st_uid, facts.st_gid, content)
     return found
+
+
+@contextmanager
+def half_restored(machine, slug, snapshot, start):
+    """Yields what `start` returns, once the restore that it began has deleted the old data and waits for the new."""
+    home = Home(machine.home)
+    (part,) = store.existing(home, snapshot).parts
+    file = store.folder(home, snapshot) / part.file
+    # A restore checks the snapshot, opens its journal, and then waits for this lock.
+    with locks.held(home, "snapshot", snapshot):
+        started = start()
+        assert wait_until(lambda: journal.read(home, slug), 60)
+        aside = file.rename(machine.account / file.name)
+        os.mkfifo(file)
+    try:
+        with file.open("wb"):
+            yield started
+    finally:
+        aside.replace(file)
 
 
 _STEPS = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.chmod", "http.client.send"}

@@ -40,7 +40,8 @@ def test_two_names_never_share_a_slug(machine, repo):
     machine.remove("feat-login")
     assert prepare(machine, "feat/login").parent.name == slugs[1]
     machine.remove("feat/login")
-    prepare(machine, "feat/login")
+    machine.remove("feat_login")
+    assert prepare(machine, "feat/login").parent.name == "feat-login"
     assert machine.remove("feat_login")["changes"] == []
 
 
