@@ -17,6 +17,7 @@ from werkmeister.records import cache_records
 
 # Go's modules are read-only, folders included. A link is deleted, and never followed.
 _DELETE = 'rm -rf "$e" 2>/dev/null || { chmod -R u+w "$e"; rm -rf "$e"; } || exit'
+_UNLINK = 'rm -f "$@" 2>/dev/null || for e; do chmod u+w "${e%/*}"; rm -f "$e" || exit; done'
 _RESET = f'for e in ./* ./.[!.]* ./..?*; do [ "$e" = ./.keep ] || {{ {_DELETE}; }}; done'
 # Its $0 is the moment, and its arguments are find's. BusyBox's find drops an `-exec +` in parentheses.
 _AGED = """limit=$(mktemp) || exit; export limit; trap 'rm -f "$limit"' EXIT
@@ -35,7 +36,7 @@ def _aged(store: CacheLocation, *, delete: bool) -> list[str]:
     if_all_old = ["-exec", "sh", "-c", _IF_ALL_OLD.format(action=_DELETE if delete else 'echo "$e"'), "sh", "{}", "+"]
     for pattern in cache.whole:
         arguments += ["-o", "-path", f"./{os.path.normpath(pattern)}", "-prune", *if_all_old]
-    script = _AGED.format(action="-exec rm -f {} +" if delete else "-print")
+    script = _AGED.format(action=f"-exec sh -c '{_UNLINK}' sh {{}} +" if delete else "-print")
     return [script if delete else f"{script} | head -n 1", time.strftime("%Y%m%d%H%M.%S", moment), *arguments]
 
 
