@@ -2,6 +2,7 @@
 
 import json
 import os
+from unittest import mock
 
 import psutil
 import pytest
@@ -9,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.support import SECRET, WAITING, held_up
 from tests.support.machine import process
-from werkmeister.base import files
+from werkmeister.base import files, names
 from werkmeister.model.forwards import Declarations, Forward
 from werkmeister.parts.notes import ledger
 
@@ -103,8 +104,10 @@ def test_an_install_shows_its_last_line_while_it_runs(machine, own_dashboard, pa
 
 def test_a_feature_is_never_shown_in_the_place_of_another(machine, own_dashboard, page):
     machine.repo("app", {"api": process()})
-    for name in ("feat/pay", "feat-pay"):
-        machine.module("workspace", feature=name)
+    machine.module("workspace", feature="feat/pay")
+    # Release 0.1.0 let a name be another feature's slug.
+    with mock.patch.object(names, "slugs", return_value=names.slugs("feat-pay")[1:]):
+        machine.module("workspace", feature="feat-pay")
     held = Declarations({"feat-pay": [Forward("redis", next(machine.spare_ports), "service", "redis")]})
     machine.write("state/forwards.json", files.state_text(held.to_state()))
     page.goto(own_dashboard.link)
