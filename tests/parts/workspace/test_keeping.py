@@ -95,7 +95,11 @@ def hidden_by_a_filter(machine, worktree):
 def commit_left_behind(machine, worktree):
     machine.git(worktree, "switch", "--quiet", "--detach")
     machine.commit(worktree, {"text.txt": "on no branch"})
-    machine.git(worktree, "switch", "--quiet", "x")
+    machine.git(worktree, "switch", "--quiet", "-")
+
+
+def inner_clone_with_a_commit_left_behind(machine, worktree):
+    commit_left_behind(machine, clone(machine, worktree / "node_modules/library"))
 
 
 @pytest.mark.parametrize(
@@ -104,6 +108,7 @@ def commit_left_behind(machine, worktree):
         (inner_worktree, "app/.claude/worktrees/h: uncommitted changes to new.py\n    Commit them"),
         (inner_clone_with_a_commit, "app/node_modules/deep/library: commits or stashes that are not pushed"),
         (inner_clone_with_a_stash, "app/ignored/library: commits or stashes that are not pushed"),
+        (inner_clone_with_a_commit_left_behind, "app/node_modules/library: commits or stashes that are not pushed"),
         (inner_repo_with_no_commit, "app/ignored/notes: uncommitted changes to idea.md"),
         (repo_that_git_records_as_a_bare_link, "app/library: commits or stashes that are not pushed"),
         (submodule_that_is_no_longer_checked_out, "app: commits in the submodule vendor that are not pushed"),

@@ -55,12 +55,18 @@ def _in_files(repo: Git) -> Iterator[Loss]:
         yield Loss(f"edits that git status does not show, to {_named(unseen)}", why)
 
 
+def _left_behind(repo: Git, options: Sequence[str] = ()) -> list[str]:
+    """Commits that were made on a detached HEAD and then switched away from. Only the reflog knows of them."""
+    history = _reflog(repo, "HEAD", options=options)
+    left = set(_LEFT_BEHIND.findall(history)) & set(_MADE_HERE.findall(history))
+    # One that a branch has had was amended or rebased away on purpose.
+    on_branches = _reflog(repo, "--branches", options=options) if left else ""
+    return sorted(left - {line.split()[0] for line in on_branches.splitlines()})
+
+
 def _off_branches(repo: Git) -> Iterator[Loss]:
     """Commits that only this worktree's HEAD, its reflog or its own refs know of."""
-    left = set(_LEFT_BEHIND.findall(history := _reflog(repo, "HEAD"))) & set(_MADE_HERE.findall(history))
-    # One that a branch has had was amended or rebased away on purpose.
-    left -= {line.split()[0] for line in _reflog(repo, "--branches").splitlines()} if left else set()
-    tips = ("--ignore-missing", "HEAD", *sorted(left), "--glob=refs/worktree/*")
+    tips = ("--ignore-missing", "HEAD", *_left_behind(repo), "--glob=refs/worktree/*")
     if commit := repo.run("rev-list", "-n1", *tips, "--not", "--branches", "--remotes", "--tags", "--").strip():
         yield Loss("commits on a detached HEAD that no branch has", f"Keep them with: git branch NAME {commit:.12}")
 
@@ -69,7 +75,8 @@ def _has_unpushed(repo: Git, options: Sequence[str] = ()) -> bool:
     """For a repo whose history goes too. Commits that a package manager fetched without a branch are nobody's work."""
     if repo.attempt(*options, "rev-parse", "--quiet", "--verify", "refs/stash").ok:
         return True
-    unpushed = set(repo.run(*options, "rev-list", "--all", "--not", "--remotes").split())
+    tips = ("--ignore-missing", "--all", *_left_behind(repo, options))
+    unpushed = set(repo.run(*options, "rev-list", *tips, "--not", "--remotes").split())
     history = _reflog(repo, "--all", options=options) if unpushed else ""
     return bool(unpushed.intersection(_MADE_HERE.findall(history)) if history else unpushed)
 
