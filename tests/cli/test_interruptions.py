@@ -5,7 +5,7 @@ import signal
 import psutil
 import pytest
 
-from tests.parts.data.support import data_folder, half_restored, put, save, stored, tree
+from tests.parts.data.support import changed_since_saved, data_folder, half_restored, save, stored, tree
 from tests.support.machine import process
 from tests.support.processes import have_ended
 from tests.support.terminals import Terminal
@@ -36,13 +36,7 @@ def start(machine, *words):
 
 @pytest.fixture(scope="module")
 def shop(new_machine_for_module):
-    machine = new_machine_for_module()
-    machine.repo("app", {"api": process()})
-    machine.up("x")
-    put(machine, "api.x", "saved")
-    save(machine, "x", "first")
-    put(machine, "api.x", "current")
-    return machine
+    return changed_since_saved(new_machine_for_module(), "first", "current")
 
 
 @pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)

@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 from unittest import mock
 
 from tests.support import audit
+from tests.support.machine import process
 from werkmeister.base import locks
 from werkmeister.base.clock import wait_until
 from werkmeister.base.home import Home
@@ -36,6 +37,16 @@ def put(machine, host, text):
 
 def stored(machine, host):
     return machine.get(host, "/data").text
+
+
+def changed_since_saved(machine, snapshot, text):
+    """The machine, running a feature x whose data was "saved" in the snapshot and is now `text`."""
+    machine.repo("app", {"api": process()})
+    machine.up("x")
+    put(machine, "api.x", "saved")
+    save(machine, "x", snapshot)
+    put(machine, "api.x", text)
+    return machine
 
 
 def states(machine, feature):

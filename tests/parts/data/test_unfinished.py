@@ -8,7 +8,16 @@ from unittest import mock
 
 import pytest
 
-from tests.parts.data.support import data_folder, killed, listed, put, restore, save, states, stored
+from tests.parts.data.support import (
+    changed_since_saved,
+    data_folder,
+    killed,
+    listed,
+    restore,
+    save,
+    states,
+    stored,
+)
 from tests.support import needs
 from tests.support.machine import SERVE, process
 from werkmeister.parts.data.data import Data
@@ -31,13 +40,7 @@ runpy.run_path(shutil.which("werkmeister"), run_name="__main__")
 
 @pytest.fixture(scope="module")
 def shop(new_machine_for_module):
-    machine = new_machine_for_module()
-    machine.repo("app", {"api": process()})
-    machine.up("x")
-    put(machine, "api.x", "saved")
-    save(machine, "x", "one")
-    put(machine, "api.x", "old")
-    return machine
+    return changed_since_saved(new_machine_for_module(), "one", "old")
 
 
 def unfinished(machine):
